@@ -1,0 +1,1 @@
+//! What can run, and what it meets on the way.

@@ -1,0 +1,76 @@
+//! A method's `Code` attribute (JVMS 25 §4.7.3).
+
+use super::{Attributes, Instruction, Malformed, Pool, Reader};
+
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub max_stack: u16,
+    pub max_locals: u16,
+    pub bytes: &'a [u8],
+    pub attributes: Attributes<'a>,
+    handlers: &'a [u8],
+}
+
+/// One row of the exception table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handler {
+    pub start: u16,
+    /// The first offset that is not covered.
+    pub end: u16,
+    pub target: u16,
+    /// The index of the Class entry, or 0 to catch everything.
+    pub catch_type: u16,
+}
+
+impl Handler {
+    pub fn covers(&self, pc: u16) -> bool {
+        (self.start..self.end).contains(&pc)
+    }
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn read(pool: &'a Pool, offset: usize) -> Option<Code<'a>> {
+        let mut reader = Reader::at(pool.bytes(), offset);
+        let (max_stack, max_locals, length) = (reader.u16()?, reader.u16()?, reader.u32()?);
+        let bytes = reader.take(u16::try_from(length).ok()?.into())?;
+        let rows = reader.u16()?;
+        let handlers = reader.take(8 * usize::from(rows))?;
+        Some(Code { max_stack, max_locals, bytes, handlers, attributes: Attributes::at(pool, reader.position()) })
+    }
+
+    /// The instruction at `pc`, and the offset of the next one.
+    #[inline]
+    pub fn decode(&self, pc: u16) -> Result<(Instruction<'a>, u16), Malformed> {
+        Instruction::decode(self.bytes, pc)
+    }
+
+    /// Each instruction with its offset, up to the first malformed one.
+    pub fn instructions(self) -> impl Iterator<Item = (u16, Instruction<'a>)> {
+        let mut pc = 0;
+        std::iter::from_fn(move || {
+            let (instruction, next) = self.decode(pc).ok()?;
+            Some((std::mem::replace(&mut pc, next), instruction))
+        })
+    }
+
+    pub fn handlers(&self) -> impl ExactSizeIterator<Item = Handler> + Clone + use<'a> {
+        self.handlers.chunks_exact(8).map(|row| {
+            let word = |at: usize| u16::from_be_bytes([row[at], row[at + 1]]);
+            Handler { start: word(0), end: word(2), target: word(4), catch_type: word(6) }
+        })
+    }
+
+    /// The rows of every `LineNumberTable` (§4.7.12): where a line starts, and its number.
+    pub fn lines(&self) -> impl Iterator<Item = (u16, u16)> + use<'a> {
+        let tables = self.attributes.filter(|attribute| attribute.0 == "LineNumberTable");
+        tables.flat_map(|(_, table)| {
+            let mut rows = Reader::at(table, 2);
+            std::iter::from_fn(move || Some((rows.u16()?, rows.u16()?)))
+        })
+    }
+
+    /// The line that a stack trace shows for `pc`.
+    pub fn line_at(&self, pc: u16) -> Option<u16> {
+        self.lines().filter(|&(start, _)| start <= pc).max_by_key(|&(start, _)| start).map(|(_, line)| line)
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads the structure of a class file (JVMS 25 §4.1).
+
+use super::{ClassFile, Flags, Member, Members, Pool, Reader, Version};
+
+const MAGIC: u32 = 0xCAFE_BABE;
+
+/// Why HotSpot would raise `ClassFormatError`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FormatError {
+    /// HotSpot's message, less the closing "in class file NAME".
+    pub message: String,
+    /// Known once the header has been read: an unsupported version outranks any later fault.
+    pub version: Option<Version>,
+}
+
+/// HotSpot checks the format of the JDK's own classes only as far as it must to read them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    Trusted,
+    Checked,
+}
+
+impl FormatError {
+    pub(super) fn new(message: impl Into<String>) -> FormatError {
+        FormatError { message: message.into(), version: None }
+    }
+
+    pub(super) fn truncated() -> FormatError {
+        FormatError::new("Truncated class file")
+    }
+}
+
+impl ClassFile {
+    pub fn parse(bytes: Box<[u8]>, trust: Trust) -> Result<ClassFile, FormatError> {
+        let mut reader = Reader::new(&bytes);
+        let header = reader.u64().ok_or_else(FormatError::truncated)?;
+        let magic = (header >> 32) as u32;
+        if magic != MAGIC {
+            return Err(FormatError::new(format!("Incompatible magic value {magic}")));
+        }
+        let version = Version { minor: (header >> 16) as u16, major: header as u16 };
+        let start = reader.position();
+        read_body(bytes, start, version, trust).map_err(|error| FormatError { version: Some(version), ..error })
+    }
+}
+
+fn read_body(bytes: Box<[u8]>, start: usize, version: Version, trust: Trust) -> Result<ClassFile, FormatError> {
+    let (pool, end) = Pool::read(bytes, start)?;
+    let mut reader = Reader::at(pool.bytes(), end);
+    let mut file = read_members(&pool, &mut reader, version).ok_or_else(FormatError::truncated)?;
+    if trust == Trust::Checked && reader.remaining() > 0 {
+        return Err(FormatError::new("Extra bytes at the end"));
+    }
+    file.pool = pool;
+    Ok(file)
+}
+
+fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<ClassFile> {
+    let file = ClassFile {
+        version,
+        flags: Flags(reader.u16()?),
+        this_class: reader.u16()?,
+        super_class: reader.u16()?,
+        interfaces: reader.list(Reader::u16)?.into(),
+        fields: Members::new(pool, reader.list(|reader| read_member(pool, reader))?),
+        methods: Members::new(pool, reader.list(|reader| read_member(pool, reader))?),
+        attributes: reader.position() as u32,
+        pool: Pool::default(),
+    };
+    skip_attributes(pool, reader)?;
+    Some(file)
+}
+
+fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
+    Some(Member {
+        flags: Flags(reader.u16()?),
+        name: reader.u16()?,
+        descriptor: reader.u16()?,
+        attributes: reader.position() as u32,
+        code: skip_attributes(pool, reader)?,
+    })
+}
+
+/// Returns where the body of the `Code` attribute starts, or 0.
+fn skip_attributes(pool: &Pool, reader: &mut Reader) -> Option<u32> {
+    let mut code = 0;
+    for _ in 0..reader.u16()? {
+        let name = reader.u16()?;
+        let length = reader.u32()?;
+        if pool.text(name) == "Code" {
+            code = reader.position() as u32;
+        }
+        reader.take(length as usize)?;
+    }
+    Some(code)
+}

@@ -1,0 +1,179 @@
+//! Reads zip archives, on disk or nested in another.
+//!
+//! Reads are positioned and never mapped: builds rewrite jars in place, which would kill a process
+//! that had one mapped. A jar that changed under us fails its CRC instead.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail, ensure};
+use libdeflater::Decompressor;
+use rawzip::{CompressionMethod, FileReader, ReaderAt, ZipLocator};
+
+use super::listing::Listing;
+
+/// Handles kept open between reads, for the whole process. macOS allows 256 files by default.
+const MAX_OPEN_FILES: usize = 192;
+/// The largest compressed jar inside another that is inflated into memory.
+const MAX_NESTED_BYTES: u64 = 512 << 20;
+const LOCAL_HEADER_BYTES: usize = 30;
+/// Enough for the name and extra fields of nearly every local header, so that one read will do.
+const HEADER_ALLOWANCE: usize = 320;
+
+static OPEN_FILES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static SCRATCH: RefCell<(Decompressor, Vec<u8>)> = RefCell::new((Decompressor::new(), Vec::new()));
+}
+
+/// Where an archive's bytes are.
+pub(super) enum Source {
+    Disk {
+        path: PathBuf,
+        handle: Mutex<Option<Arc<Handle>>>,
+    },
+    /// A jar stored without compression in another.
+    Part {
+        whole: Arc<Source>,
+        start: u64,
+        length: u64,
+    },
+    Memory(Vec<u8>),
+}
+
+/// An open file, counted against [`MAX_OPEN_FILES`].
+pub(super) struct Handle(FileReader);
+
+/// What the zip directory says of one file.
+#[derive(Clone, Copy)]
+pub(super) struct Record {
+    header_offset: u64,
+    compressed: u64,
+    pub size: u64,
+    pub crc: u32,
+    method: CompressionMethod,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        OPEN_FILES.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl ReaderAt for Source {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        match self {
+            Source::Disk { path, handle } => open(path, handle)?.0.read_at(buffer, offset),
+            Source::Part { whole, start, length } => {
+                let wanted = length.saturating_sub(offset).min(buffer.len() as u64) as usize;
+                whole.read_at(&mut buffer[..wanted], start.saturating_add(offset))
+            }
+            Source::Memory(bytes) => bytes.read_at(buffer, offset),
+        }
+    }
+}
+
+fn open(path: &Path, kept: &Mutex<Option<Arc<Handle>>>) -> io::Result<Arc<Handle>> {
+    let mut kept = kept.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    if let Some(handle) = &*kept {
+        return Ok(handle.clone());
+    }
+    let handle = Arc::new(Handle(File::open(path)?.into()));
+    if OPEN_FILES.fetch_add(1, Ordering::Relaxed) < MAX_OPEN_FILES {
+        *kept = Some(handle.clone());
+    }
+    Ok(handle)
+}
+
+impl Source {
+    pub fn disk(path: &Path) -> Source {
+        Source::Disk { path: path.to_owned(), handle: Mutex::default() }
+    }
+
+    /// Lets go of the file, which Windows needs before a build can delete it.
+    pub fn close(&self) {
+        match self {
+            Source::Disk { handle, .. } => *handle.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = None,
+            Source::Part { whole, .. } => whole.close(),
+            Source::Memory(_) => {}
+        }
+    }
+
+    /// Reads the zip directory, keeping the files below `prefix` under their names below it.
+    pub fn list(&self, length: u64, prefix: &str) -> Result<(Listing, Vec<Record>)> {
+        let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
+        let archive = ZipLocator::new().locate_in_reader(self, &mut buffer, length).map_err(|(_, error)| error);
+        let archive = archive.context("it is not a whole zip archive")?;
+        let (mut listing, mut records) = (Listing::default(), Vec::new());
+        let mut entries = archive.entries(&mut buffer);
+        while let Some(entry) = entries.next_entry().context("its zip directory is damaged")? {
+            let name = entry.file_path();
+            let Some(name) = name.as_bytes().strip_prefix(prefix.as_bytes()).filter(|_| !entry.is_dir()) else {
+                continue;
+            };
+            match std::str::from_utf8(name) {
+                Ok(name) => listing.push(name),
+                Err(_) => continue,
+            }
+            records.push(Record {
+                header_offset: entry.local_header_offset(),
+                compressed: entry.compressed_size_hint(),
+                size: entry.uncompressed_size_hint(),
+                crc: entry.crc32(),
+                method: entry.compression_method(),
+            });
+        }
+        Ok((listing, records))
+    }
+
+    pub fn read(&self, record: &Record, limit: u64) -> Result<Vec<u8>> {
+        ensure!(record.size.max(record.compressed) <= limit, "it is larger than the limit of {} MiB", limit >> 20);
+        let bytes = SCRATCH.with_borrow_mut(|(inflater, buffer)| {
+            let data = self.read_data(record, buffer)?;
+            match record.method {
+                CompressionMethod::STORE => Ok(data.to_vec()),
+                CompressionMethod::DEFLATE => {
+                    let mut bytes = vec![0; record.size as usize];
+                    inflater.deflate_decompress(data, &mut bytes).context("its compressed data is damaged")?;
+                    Ok(bytes)
+                }
+                other => bail!("it is compressed with method {other}, which the JVM cannot read"),
+            }
+        })?;
+        ensure!(libdeflater::crc32(&bytes) == record.crc, "it does not match its checksum");
+        Ok(bytes)
+    }
+
+    fn read_data<'b>(&self, record: &Record, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        let length = record.compressed as usize;
+        buffer.resize(buffer.len().max(HEADER_ALLOWANCE + length), 0);
+        let read = self.read_at(&mut buffer[..HEADER_ALLOWANCE + length], record.header_offset)?;
+        let start = header_length(&buffer[..read])?;
+        if start + length <= read {
+            return Ok(&buffer[start..start + length]);
+        }
+        self.read_exact_at(&mut buffer[..length], record.header_offset + start as u64)?;
+        Ok(&buffer[..length])
+    }
+
+    /// The source of a jar inside this one.
+    pub fn nested(self: &Arc<Self>, record: &Record) -> Result<Source> {
+        if record.method != CompressionMethod::STORE {
+            return Ok(Source::Memory(self.read(record, MAX_NESTED_BYTES)?));
+        }
+        let mut header = [0; LOCAL_HEADER_BYTES];
+        self.read_exact_at(&mut header, record.header_offset)?;
+        let start = record.header_offset + header_length(&header)? as u64;
+        Ok(Source::Part { whole: self.clone(), start, length: record.size })
+    }
+}
+
+fn header_length(header: &[u8]) -> Result<usize> {
+    ensure!(header.len() >= LOCAL_HEADER_BYTES && header.starts_with(b"PK\x03\x04"), "its zip header is damaged");
+    let word = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
+    Ok(LOCAL_HEADER_BYTES + word(26) + word(28))
+}

@@ -1,0 +1,122 @@
+//! A program as the JVM will be given it, and where each of its parts came from.
+
+use std::path::PathBuf;
+
+use super::JvmOptions;
+use crate::classpath::Location;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Program {
+    /// A module's name, or that of the folder or archive.
+    pub name: String,
+    pub jdk: PathBuf,
+    pub jvm: JvmOptions,
+    /// The application loader first, and every other loader after its parent.
+    pub loaders: Vec<LoaderSpec>,
+    /// Explains findings. It satisfies no reference, except to a class that is `supplied`.
+    pub compile_class_path: Vec<PathEntry>,
+    pub source_roots: Vec<PathBuf>,
+    /// Binary names. With none, all own code is a root.
+    pub mains: Vec<String>,
+    /// Patterns over binary names: more roots beside `mains`.
+    pub entries: Vec<String>,
+    pub packaging: Packaging,
+    /// Patterns over binary names: classes that the run-time host supplies.
+    pub supplied: Vec<String>,
+    pub ignores: Vec<Ignore>,
+    /// Dependencies that the build knows and left off the run-time class path.
+    pub omitted: Vec<Omitted>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LoaderSpec {
+    pub name: String,
+    /// An index into `Program::loaders`; `None` for the platform loader.
+    pub parent: Option<usize>,
+    pub child_first: bool,
+    pub entries: Vec<PathEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PathEntry {
+    pub location: Location,
+    /// Whether it holds the user's own code.
+    pub own: bool,
+    pub dependency: Option<Dependency>,
+}
+
+/// Decides what the use of a compile-only dependency means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Packaging {
+    /// The class path is all that there will be.
+    #[default]
+    Application,
+    /// A war or a plugin, whose host's jars were not given.
+    Hosted,
+    /// Its consumer may supply more.
+    Library,
+}
+
+/// A dependency as the build tool resolved it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dependency {
+    pub group: String,
+    pub artifact: String,
+    pub version: String,
+    /// The build tool's own word: `provided`, `compileOnly`.
+    pub scope: String,
+    pub optional: bool,
+    /// The coordinates of those that pulled it in, the direct dependency first.
+    pub via: Vec<String>,
+    /// Where it, or else the first of `via`, is declared.
+    pub declared: Option<FileRange>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Omitted {
+    pub dependency: Dependency,
+    pub reason: Omission,
+    /// Its jar, where that is on this machine.
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Omission {
+    /// By the exclusion at this place.
+    Excluded(Option<FileRange>),
+    /// To this version of the same artifact.
+    LostConflict(String),
+}
+
+/// An `[[ignore]]` table of `dryload.toml`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ignore {
+    pub rule: Option<String>,
+    /// A pattern over subjects.
+    pub subject: Option<String>,
+    pub declared: FileRange,
+}
+
+/// A place in a text file. Lines count from 1, and columns from 1 in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileRange {
+    pub file: PathBuf,
+    pub start: Position,
+    /// The first place after it.
+    pub end: Position,
+}
+
+/// A change to one file that cures a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// An imperative phrase: "change guava's scope from provided to compile".
+    pub title: String,
+    pub range: FileRange,
+    pub replacement: String,
+}

@@ -1,0 +1,28 @@
+//! Linking (JVMS 25 §5.4): verification, resolution, access control and method selection.
+
+mod access;
+mod call_site;
+mod instruction;
+mod resolve;
+mod select;
+mod verify;
+
+pub use call_site::{CallSite, Handle, Lambda};
+pub use instruction::{Linkage, Resolved};
+
+use super::{ClassId, Failure, Vm};
+
+impl Vm<'_> {
+    /// Verifies a class, after its superclass and its interfaces. A failure is final.
+    pub fn link(&self, id: ClassId) -> Result<(), Failure> {
+        let class = self.class(id);
+        if class.is_jdk() {
+            return Ok(());
+        }
+        let link = || {
+            class.superclass.iter().chain(&class.interfaces).try_for_each(|&supertype| self.link(supertype))?;
+            verify::verify(self, class)
+        };
+        class.linked.get_or_init(link).clone()
+    }
+}

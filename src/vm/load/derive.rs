@@ -1,0 +1,168 @@
+//! Derives a class from its class file (JVMS 25 §5.3.5). The order of the checks is HotSpot's, as it
+//! decides which error is thrown.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting};
+use crate::classfile::{ClassFile, Version};
+use crate::classpath::ClassError;
+use crate::vm::{Class, ClassId, Failure, SupertypeFault, Thrown, Vm};
+
+const PREVIEW_MINOR: u16 = 0xffff;
+/// From this major version on, the minor version only marks preview features (§4.1).
+const FIRST_MAJOR_WITH_PREVIEW: u16 = 56;
+
+impl Vm<'_> {
+    pub(super) fn derive(
+        &self,
+        loader: LoaderId,
+        name: &str,
+        origin: Origin,
+        outer: Option<&Waiting>,
+    ) -> Result<Box<Class>, Failure> {
+        let mut waiting_ones = std::iter::successors(outer, |waiting| waiting.outer);
+        if waiting_ones.any(|waiting| waiting.name == name && waiting.loader == loader) {
+            return Err(Thrown::Circularity { name: name.into() }.into());
+        }
+        let waiting = Waiting { loader, name, depth: outer.map_or(0, |outer| outer.depth + 1), outer };
+        self.check_depth(name, waiting.depth)?;
+        let file = self.read_checked(name, origin)?;
+
+        let load_supertype = |supertype: &str| {
+            let loaded = self.load_for(loader, supertype, Some(&waiting));
+            loaded.map_err(|cause| Failure::from(Thrown::InSupertype { class: name.into(), cause }))
+        };
+        let refuse = |supertype, fault| Thrown::BadSupertype { name: name.into(), loader, supertype, fault }.into();
+        let load_interface = |interface: &str| match load_supertype(interface)? {
+            id if self.class(id).is_interface() => Ok(id),
+            id => Err(refuse(id, SupertypeFault::ImplementsClass)),
+        };
+        // HotSpot resolves the interfaces while it parses, and the superclass afterwards.
+        let interfaces = file.interface_names().map(load_interface).collect::<Result<Box<[ClassId]>, Failure>>()?;
+        let superclass = file.super_name().map(load_supertype).transpose()?;
+
+        let supertypes = || superclass.iter().chain(&interfaces).map(|&id| self.class(id));
+        let depth = supertypes().map(|supertype| supertype.depth + 1).max().unwrap_or(0);
+        self.check_depth(name, depth)?;
+        let class = Class {
+            id: ClassId(u32::MAX),
+            name: name.into(),
+            flags: file.flags,
+            loader,
+            module: if let Origin::Image(module) = origin { Some(module) } else { None },
+            origin,
+            own: matches!(origin, Origin::Path(..)) && self.declaration_of(origin).is_some_and(|entry| entry.own),
+            superclass,
+            all_interfaces: all_interfaces(supertypes()),
+            interfaces,
+            component: None,
+            depth,
+            final_methods: final_methods(&file),
+            file,
+            linked: OnceLock::new(),
+            resolved: OnceLock::new(),
+        };
+        match (!origin.is_jdk()).then(|| self.supertype_fault(&class)).flatten() {
+            Some((supertype, fault)) => Err(refuse(supertype, fault)),
+            None => Ok(Box::new(class)),
+        }
+    }
+
+    fn check_depth(&self, name: &str, depth: u16) -> Result<(), Failure> {
+        if depth > MAX_HIERARCHY_DEPTH {
+            return Err(
+                self.cannot_check(format!("the hierarchy of {name} is over {MAX_HIERARCHY_DEPTH} classes deep"))
+            );
+        }
+        Ok(())
+    }
+
+    /// Steps 1 and 2: the format, the version and the name.
+    fn read_checked(&self, name: &str, origin: Origin) -> Result<Arc<ClassFile>, Failure> {
+        if !origin.is_jdk() && name.starts_with("java/") {
+            return Err(Thrown::ProhibitedPackage { name: name.into(), origin }.into());
+        }
+        let check_version = |version| match origin.is_jdk() || self.accepts(version) {
+            true => Ok(()),
+            false => Err(Failure::from(Thrown::Version { name: name.into(), version, origin })),
+        };
+        let file = match self.class_file(name, origin) {
+            Ok(file) => file,
+            Err(ClassError::Unreadable(error)) => return Err(self.cannot_check(format!("{error:#}"))),
+            Err(ClassError::Format(error)) => {
+                error.version.map_or(Ok(()), check_version)?;
+                return Err(Thrown::Format { name: name.into(), message: error.message, origin }.into());
+            }
+        };
+        check_version(file.version)?;
+        if file.name() != name {
+            return Err(Thrown::WrongName { name: name.into(), found: file.name().into(), origin }.into());
+        }
+        Ok(file)
+    }
+
+    fn accepts(&self, Version { major, minor }: Version) -> bool {
+        let newest = self.jdk.class_version();
+        let is_preview = minor == PREVIEW_MINOR && major == newest && self.program.jvm.enable_preview;
+        (45..=newest).contains(&major) && (minor == 0 || major < FIRST_MAJOR_WITH_PREVIEW.min(newest) || is_preview)
+    }
+
+    /// Steps 3 and 4: what makes a supertype unfit for this class.
+    fn supertype_fault(&self, class: &Class) -> Option<(ClassId, SupertypeFault)> {
+        let superclass = self.class(class.superclass?);
+        if superclass.is_interface() {
+            return Some((superclass.id, SupertypeFault::ExtendsInterface));
+        }
+        if superclass.flags.is_final() {
+            return Some((superclass.id, SupertypeFault::Final));
+        }
+        for supertype in [superclass].into_iter().chain(class.interfaces.iter().rev().map(|&id| self.class(id))) {
+            if !permits(supertype, class) {
+                return Some((supertype.id, SupertypeFault::Sealed));
+            }
+            if !self.can_access_class(class, supertype) {
+                return Some((supertype.id, SupertypeFault::Inaccessible));
+            }
+        }
+        self.superclasses(superclass.id).find_map(|ancestor| {
+            let mut finals = ancestor.final_methods.iter().map(|&index| ancestor.method(index));
+            let overridden = finals.find(|inherited| {
+                let own = class.find_method(inherited.signature()).map(|method| method.flags());
+                own.is_some_and(|flags| !flags.is_private() && !flags.is_static())
+                    && (inherited.flags().is_exposed() || class.shares_package_with(ancestor))
+            })?;
+            Some((ancestor.id, SupertypeFault::OverridesFinal(overridden.id)))
+        })
+    }
+}
+
+/// Whether a supertype that may be sealed lets `class` extend it.
+fn permits(supertype: &Class, class: &Class) -> bool {
+    supertype.file.permitted_subclasses().is_none_or(|permitted| {
+        (supertype.module, supertype.loader) == (class.module, class.loader)
+            && (class.flags.is_public() || class.shares_package_with(supertype))
+            && permitted.contains(&&*class.name)
+    })
+}
+
+fn all_interfaces<'a>(supertypes: impl Iterator<Item = &'a Class>) -> Box<[ClassId]> {
+    let mut all = Vec::new();
+    for supertype in supertypes {
+        let known = all.len();
+        for interface in supertype.is_interface().then_some(&supertype.id).into_iter().chain(&supertype.all_interfaces)
+        {
+            if !all[..known].contains(interface) {
+                all.push(*interface);
+            }
+        }
+    }
+    all.into()
+}
+
+fn final_methods(file: &ClassFile) -> Box<[u16]> {
+    let methods = file.methods.iter().zip(0..=u16::MAX).filter(|_| !file.flags.is_final());
+    methods
+        .filter(|(method, _)| method.flags.is_final() && !method.flags.is_private())
+        .map(|(_, index)| index)
+        .collect()
+}

@@ -1,0 +1,176 @@
+//! The tree of class loaders, and which of them would define a name (JVMS 25 §5.3.1, §5.3.2).
+//!
+//! Invariant: only the run-time class path can satisfy a lookup, unless the class is `supplied`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use dashmap::DashMap;
+use rustc_hash::FxBuildHasher;
+
+use super::ModuleId;
+use crate::classfile::descriptor::{dotted, package_of};
+use crate::classfile::{ClassFile, Trust};
+use crate::classpath::{ClassError, ClassPath, Entry, Found, Jdk, Location, Runtime, Store};
+use crate::project::{PathEntry, Program};
+use crate::vm::{ClassId, Failure, Vm};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LoaderId(u16);
+
+pub struct Loader {
+    pub id: LoaderId,
+    /// As HotSpot's messages have it: `bootstrap`, `platform`, `app`.
+    pub name: String,
+    pub parent: Option<LoaderId>,
+    pub child_first: bool,
+    pub path: ClassPath,
+    /// What it has answered as an initiating loader.
+    pub(super) known: DashMap<Box<str>, Result<ClassId, Failure>, FxBuildHasher>,
+}
+
+/// Where the bytes of a class or a resource are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Image(ModuleId),
+    Path(LoaderId, Found),
+    /// On the compile class path, standing in for what the host supplies.
+    Supplied(Found),
+}
+
+impl LoaderId {
+    pub const BOOTSTRAP: LoaderId = LoaderId(0);
+    /// The extension loader on JDK 8.
+    pub const PLATFORM: LoaderId = LoaderId(1);
+    pub const APPLICATION: LoaderId = LoaderId(2);
+
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    /// Its place in `Program::loaders`; `None` for the JDK's two.
+    pub fn place(self) -> Option<usize> {
+        self.index().checked_sub(LoaderId::APPLICATION.index())
+    }
+}
+
+impl Origin {
+    pub fn is_jdk(self) -> bool {
+        matches!(self, Origin::Image(_) | Origin::Path(LoaderId::BOOTSTRAP | LoaderId::PLATFORM, _))
+    }
+}
+
+pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -> Result<Vec<Loader>> {
+    let mut loaders = Vec::new();
+    let mut add = |name: &str, parent, child_first, locations: &[Location]| -> Result<()> {
+        let (id, path) = (LoaderId(loaders.len() as u16), ClassPath::open(store, locations, jdk.release)?);
+        loaders.push(Loader { id, name: name.into(), parent, child_first, path, known: DashMap::default() });
+        Ok(())
+    };
+    let (boot, extensions): (&[Location], &[Location]) = match &jdk.runtime {
+        Runtime::Jars { boot, extensions } => (boot, extensions),
+        Runtime::Modular { .. } => (&[], &[]),
+    };
+    add("bootstrap", None, false, boot)?;
+    add("platform", Some(LoaderId::BOOTSTRAP), false, extensions)?;
+    for spec in &program.loaders {
+        let parent = spec.parent.map_or(LoaderId::PLATFORM, |place| LoaderId(LoaderId::APPLICATION.0 + place as u16));
+        let locations: Vec<Location> = spec.entries.iter().map(|entry| entry.location.clone()).collect();
+        add(&spec.name, Some(parent), spec.child_first, &locations)?;
+    }
+    Ok(loaders)
+}
+
+impl<'a> Vm<'a> {
+    /// The loader that would define `name` for `loader`, and from which bytes.
+    pub fn locate(&self, loader: LoaderId, name: &str) -> Option<(LoaderId, Origin)> {
+        // A package of a JDK module is sought in that module and nowhere else.
+        if let (Some(id), Some(image)) = (self.modules.owner_of(package_of(name)), self.jdk.image()) {
+            let module = self.modules.get(id);
+            let visible = loader != LoaderId::BOOTSTRAP || module.loader == loader;
+            return (visible && image.has_class(&module.info.name, name)).then_some((module.loader, Origin::Image(id)));
+        }
+        let on_path =
+            self.copies(loader, name).next().map(|(defining, found)| (defining, Origin::Path(defining, found)));
+        on_path.or_else(|| {
+            let supplied = loader.place().is_some() && self.is_supplied(name);
+            let found = supplied.then(|| self.compile_class_path().find_class(name).next())??;
+            Some((LoaderId::APPLICATION, Origin::Supplied(found)))
+        })
+    }
+
+    pub(super) fn is_supplied(&self, name: &str) -> bool {
+        !self.supplied.is_empty() && self.supplied.is_match(dotted(name))
+    }
+
+    /// The loaders whose entries `loader` searches, in order. Even a child-first one asks the JDK first.
+    pub fn search_order(&self, loader: LoaderId) -> impl Iterator<Item = &Loader> {
+        let mut order = smallvec::SmallVec::<[&Loader; 4]>::new();
+        let mut next = Some(loader);
+        let mut cursor = 0;
+        while let Some(loader) = next.map(|id| self.loader(id)) {
+            order.insert(if loader.id.place().is_none() { 0 } else { cursor }, loader);
+            cursor += usize::from(loader.child_first);
+            next = loader.parent;
+        }
+        order.into_iter()
+    }
+
+    /// Every copy of a class on the class paths that `loader` searches, the winner first.
+    pub fn copies(&self, loader: LoaderId, name: &str) -> impl Iterator<Item = (LoaderId, Found)> {
+        self.search_order(loader).flat_map(move |asked| asked.path.find_class(name).map(|found| (asked.id, found)))
+    }
+
+    /// Every copy of a class path resource that `loader` sees, the winner first.
+    pub fn resources(&self, loader: LoaderId, name: &str) -> impl Iterator<Item = (&Arc<Entry>, u32)> {
+        let paths = self.search_order(loader).map(|asked| &asked.path);
+        paths.flat_map(move |path| path.find(name).map(|found| (path.entry(found), found.file)))
+    }
+
+    /// The folder or jar that holds it; `None` in the JDK's image.
+    pub fn entry_of(&self, origin: Origin) -> Option<&Arc<Entry>> {
+        match origin {
+            Origin::Image(_) => None,
+            Origin::Path(loader, found) => Some(self.loader(loader).path.entry(found)),
+            Origin::Supplied(found) => Some(self.compile_class_path().entry(found)),
+        }
+    }
+
+    /// What the program says of that folder or jar; `None` for the JDK's, and if only a manifest names it.
+    pub fn declaration_of(&self, origin: Origin) -> Option<&'a PathEntry> {
+        let listed = |path: &ClassPath, found: Found| path.slots()[found.slot as usize].listed;
+        match origin {
+            Origin::Image(_) => None,
+            Origin::Path(loader, found) => {
+                self.program.loaders[loader.place()?].entries.get(listed(&self.loader(loader).path, found)?)
+            }
+            Origin::Supplied(found) => self.program.compile_class_path.get(listed(self.compile_class_path(), found)?),
+        }
+    }
+
+    /// Every class in an own folder or jar, shadowed or not, in class path order.
+    pub fn own_classes(&self) -> Vec<(&str, LoaderId, Origin)> {
+        let mut classes = Vec::new();
+        for (loader, spec) in self.program_loaders().zip(&self.program.loaders) {
+            for (slot, opened) in (0..).zip(loader.path.slots()) {
+                if opened.listed.is_some_and(|place| spec.entries[place].own) {
+                    let origin = |file| Origin::Path(loader.id, Found { slot, file });
+                    classes.extend(opened.entry.classes().map(|(file, name)| (name, loader.id, origin(file))));
+                }
+            }
+        }
+        classes
+    }
+
+    /// The parsed file of a class that has been located, whether or not it can be derived.
+    pub fn class_file(&self, name: &str, origin: Origin) -> Result<Arc<ClassFile>, ClassError> {
+        let trust = if origin.is_jdk() { Trust::Trusted } else { Trust::Checked };
+        match origin {
+            Origin::Path(loader, found) => self.loader(loader).path.entry(found).class(found.file, trust),
+            Origin::Supplied(found) => self.compile_class_path().entry(found).class(found.file, trust),
+            Origin::Image(module) => (self.jdk.image())
+                .and_then(|image| image.class(&self.modules.get(module).info.name, name))
+                .unwrap_or_else(|| Err(ClassError::Unreadable(anyhow::anyhow!("the JDK has no class {name}")))),
+        }
+    }
+}

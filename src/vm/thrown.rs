@@ -1,0 +1,231 @@
+//! What loading or linking would throw, as facts. `wording` turns them into HotSpot's messages.
+
+use std::sync::Arc;
+
+use super::load::{LoaderId, Origin};
+use super::{ClassId, FieldId, MethodId, Site};
+use crate::classfile::Version;
+
+/// A shared [`Thrown`]: failures are remembered, and handed to everyone who asks again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Failure(Arc<Thrown>);
+
+/// Class names are in internal form.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Thrown {
+    /// We do not know what happens: the host supplies the class, or it could not be read.
+    Unknown,
+
+    /// `class` cannot be loaded because one of its direct supertypes cannot.
+    InSupertype {
+        class: String,
+        cause: Failure,
+    },
+    /// The array class `name` cannot be created because its element class cannot be loaded.
+    InArray {
+        name: String,
+        cause: Failure,
+    },
+    /// The verifier had to load a class to check this instruction, and could not.
+    InVerifier {
+        site: Site,
+        cause: Failure,
+    },
+
+    /// No loader that `loader` asks has the class.
+    NoClass {
+        name: String,
+        loader: LoaderId,
+    },
+    WrongName {
+        name: String,
+        found: String,
+        origin: Origin,
+    },
+    Format {
+        name: String,
+        message: String,
+        origin: Origin,
+    },
+    Version {
+        name: String,
+        version: Version,
+        origin: Origin,
+    },
+    Circularity {
+        name: String,
+    },
+    ProhibitedPackage {
+        name: String,
+        origin: Origin,
+    },
+    BadSupertype {
+        name: String,
+        loader: LoaderId,
+        supertype: ClassId,
+        fault: SupertypeFault,
+    },
+
+    /// `message` is the first line of HotSpot's.
+    Verify {
+        site: Site,
+        message: String,
+    },
+
+    /// `class` is the one that the reference names.
+    NoField {
+        class: ClassId,
+        name: String,
+        descriptor: String,
+    },
+    NoMethod {
+        class: ClassId,
+        name: String,
+        descriptor: String,
+    },
+    /// Only a superclass has a constructor of this descriptor.
+    InheritedConstructor {
+        class: ClassId,
+        descriptor: String,
+    },
+    InaccessibleClass {
+        from: ClassId,
+        class: ClassId,
+    },
+    InaccessibleField {
+        from: ClassId,
+        field: FieldId,
+    },
+    InaccessibleMethod {
+        from: ClassId,
+        method: MethodId,
+    },
+    FinalFieldWrite {
+        from: MethodId,
+        field: FieldId,
+    },
+    /// `invokevirtual` names an interface, or `invokeinterface` a class.
+    WrongKindOfClass {
+        class: ClassId,
+    },
+    /// A `Methodref` names an interface, or an `InterfaceMethodref` a class.
+    WrongKindOfReference {
+        class: ClassId,
+        name: String,
+        descriptor: String,
+    },
+    /// A static field is used as an instance field, or the reverse.
+    WrongKindOfField {
+        class: ClassId,
+        field: FieldId,
+    },
+    /// A static method is called on an instance, or the reverse.
+    WrongKindOfMethod {
+        class: ClassId,
+        method: MethodId,
+    },
+    Instantiation {
+        class: ClassId,
+    },
+    /// The lambda factory was asked to implement a class.
+    NotFunctional {
+        class: ClassId,
+    },
+
+    /// `invokeinterface` on an object that does not implement the interface.
+    NotImplemented {
+        receiver: ClassId,
+        interface: ClassId,
+    },
+    AbstractMethod {
+        receiver: ClassId,
+        resolved: MethodId,
+        selected: Option<MethodId>,
+    },
+    ConflictingDefaults {
+        receiver: ClassId,
+        candidates: Vec<MethodId>,
+        through_interface: bool,
+    },
+    /// `invokeinterface` selected a method that is not public.
+    HiddenImplementation {
+        receiver: ClassId,
+        method: MethodId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SupertypeFault {
+    ExtendsInterface,
+    ImplementsClass,
+    Final,
+    Sealed,
+    Inaccessible,
+    OverridesFinal(MethodId),
+}
+
+impl From<Thrown> for Failure {
+    fn from(thrown: Thrown) -> Failure {
+        Failure(Arc::new(thrown))
+    }
+}
+
+impl std::ops::Deref for Failure {
+    type Target = Thrown;
+
+    fn deref(&self) -> &Thrown {
+        &self.0
+    }
+}
+
+impl Thrown {
+    /// This failure, then the one that it comes from, and so on.
+    pub fn chain(&self) -> impl Iterator<Item = &Thrown> {
+        std::iter::successors(Some(self), |thrown| match thrown {
+            Thrown::InSupertype { cause, .. } | Thrown::InArray { cause, .. } | Thrown::InVerifier { cause, .. } => {
+                Some(cause)
+            }
+            _ => None,
+        })
+    }
+
+    /// The failure that the others only pass on.
+    pub fn root(&self) -> &Thrown {
+        self.chain().last().unwrap_or(self)
+    }
+
+    /// The class of the throwable, in internal form. `None` if we do not know.
+    pub fn class_name(&self, release: u16) -> Option<&'static str> {
+        use SupertypeFault::{Final, Inaccessible, OverridesFinal};
+        use Thrown as T;
+        Some(match self.root() {
+            T::Unknown | T::InSupertype { .. } | T::InArray { .. } | T::InVerifier { .. } => return None,
+            T::NoClass { .. } | T::WrongName { .. } => "java/lang/NoClassDefFoundError",
+            T::Format { .. } => "java/lang/ClassFormatError",
+            T::Version { .. } => "java/lang/UnsupportedClassVersionError",
+            T::Circularity { .. } => "java/lang/ClassCircularityError",
+            T::ProhibitedPackage { .. } => "java/lang/SecurityException",
+            T::Verify { .. } => "java/lang/VerifyError",
+            T::BadSupertype { fault: Final | OverridesFinal(_), .. } if release < 16 => "java/lang/VerifyError",
+            T::NoField { .. } => "java/lang/NoSuchFieldError",
+            T::NoMethod { .. } | T::InheritedConstructor { .. } => "java/lang/NoSuchMethodError",
+            T::BadSupertype { fault: Inaccessible, .. }
+            | T::InaccessibleClass { .. }
+            | T::InaccessibleField { .. }
+            | T::InaccessibleMethod { .. }
+            | T::FinalFieldWrite { .. }
+            | T::HiddenImplementation { .. } => "java/lang/IllegalAccessError",
+            T::Instantiation { .. } => "java/lang/InstantiationError",
+            T::NotFunctional { .. } => "java/lang/BootstrapMethodError",
+            T::AbstractMethod { .. } => "java/lang/AbstractMethodError",
+            T::ConflictingDefaults { through_interface: true, .. } if release < 25 => "java/lang/AbstractMethodError",
+            T::BadSupertype { .. }
+            | T::WrongKindOfClass { .. }
+            | T::WrongKindOfReference { .. }
+            | T::WrongKindOfField { .. }
+            | T::WrongKindOfMethod { .. }
+            | T::NotImplemented { .. }
+            | T::ConflictingDefaults { .. } => "java/lang/IncompatibleClassChangeError",
+        })
+    }
+}
