@@ -10,6 +10,8 @@ pub struct JvmOptions {
     pub add_exports: Vec<Grant>,
     pub add_opens: Vec<Grant>,
     pub add_modules: Vec<String>,
+    /// A module, and one that it reads or `ALL-UNNAMED`.
+    pub add_reads: Vec<(String, String)>,
     pub enable_preview: bool,
     /// The jars of `-javaagent`, which join the application loader's class path.
     pub agents: Vec<String>,
@@ -42,6 +44,10 @@ impl JvmOptions {
                 "--add-exports" => options.add_exports.extend(grants(operand())),
                 "--add-opens" => options.add_opens.extend(grants(operand())),
                 "--add-modules" => options.add_modules.extend(operand().split(',').map(str::to_owned)),
+                "--add-reads" => {
+                    let (module, targets) = operand().split_once('=').unwrap_or_default();
+                    options.add_reads.extend(targets.split(',').map(|target| (module.into(), target.into())));
+                }
                 "--enable-preview" => options.enable_preview = true,
                 "-javaagent" => options.agents.extend(value.split('=').next().map(str::to_owned)),
                 "-ea" | "-enableassertions" => options.assertions.push((internal(value), true)),

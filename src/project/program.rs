@@ -26,6 +26,11 @@ pub struct Program {
     pub ignores: Vec<Ignore>,
     /// Dependencies that the build knows and left off the run-time class path.
     pub omitted: Vec<Omitted>,
+    /// How many of the application loader's entries, from the first, are on the module path. Each is
+    /// one module: a jar, or a folder with `module-info.class`.
+    pub module_entries: usize,
+    /// The root module, as in `java -m`. With none, every own module is a root.
+    pub main_module: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +39,9 @@ pub struct LoaderSpec {
     /// An index into `Program::loaders`; `None` for the platform loader.
     pub parent: Option<usize>,
     pub child_first: bool,
+    /// Exceptions to `child_first`: a prefix of internal names, and whether the parent is asked
+    /// first for them. The first match decides.
+    pub delegated: Vec<(String, bool)>,
     pub entries: Vec<PathEntry>,
 }
 
@@ -43,6 +51,12 @@ pub struct PathEntry {
     /// Whether it holds the user's own code.
     pub own: bool,
     pub dependency: Option<Dependency>,
+}
+
+impl PathEntry {
+    pub fn new(location: impl Into<Location>, own: bool) -> PathEntry {
+        PathEntry { location: location.into(), own, dependency: None }
+    }
 }
 
 /// Decides what the use of a compile-only dependency means.
@@ -70,6 +84,18 @@ pub struct Dependency {
     pub via: Vec<String>,
     /// Where it, or else the first of `via`, is declared.
     pub declared: Option<FileRange>,
+}
+
+impl Dependency {
+    /// `group:artifact`.
+    pub fn key(&self) -> String {
+        format!("{}:{}", self.group, self.artifact)
+    }
+
+    /// `group:artifact:version`.
+    pub fn coordinates(&self) -> String {
+        format!("{}:{}:{}", self.group, self.artifact, self.version)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,47 @@
+//! What build tools have told us, kept outside the project. Losing it costs only time.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(super) fn folder() -> Result<PathBuf> {
+    let chosen = std::env::var_os("DRYLOAD_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("dryload")));
+    let folder = std::path::absolute(folder.context("there is no folder for the cache: set DRYLOAD_CACHE_DIR")?)?;
+    Ok(folder)
+}
+
+pub(super) fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn file(kind: &str, key: impl Hash) -> Result<PathBuf> {
+    Ok(folder()?.join(format!("{kind}-{:016x}.json", digest((env!("CARGO_PKG_VERSION"), key)))))
+}
+
+pub(super) fn load<T: DeserializeOwned>(kind: &str, key: impl Hash) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(file(kind, key).ok()?).ok()?).ok()
+}
+
+pub(super) fn save(kind: &str, key: impl Hash, value: &impl Serialize) -> Result<()> {
+    write(&file(kind, key)?, &serde_json::to_vec(value)?)
+}
+
+/// All at once, as another dryload may be reading.
+pub(super) fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let folder = file.parent().context("it has no folder")?;
+        std::fs::create_dir_all(folder)?;
+        let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+        temporary.write_all(bytes)?;
+        temporary.persist(file)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {} (DRYLOAD_CACHE_DIR moves the cache)", file.display()))
+}

@@ -1,0 +1,159 @@
+//! A program that flags or `dryload.toml` describe, and what they add to any other program.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::freshness::{self, Survey, is_code};
+use super::paths::{self, real};
+use super::process::Runner;
+use super::{JvmOptions, LoaderSpec, PathEntry, Permission, Program, Project, Readiness, Settings, Watch};
+
+pub(super) const APPLICATION_LOADER: &str = "app";
+
+pub(super) fn read(project: &mut Project, runner: &Runner) -> Result<()> {
+    project.readiness = build(project, runner)?;
+    let Project { settings, watch, .. } = project;
+    let mut program = Program { name: name_of(&project.root), ..Program::default() };
+
+    let modules = paths::modules(&settings.module_path, watch)?;
+    let mut entries = entries(&settings.classes, &[&modules[..], &settings.class_path].concat(), watch)?;
+    // Own modules that the module path does not list join it.
+    let is_module = |entry: &PathEntry| {
+        let path = &entry.location.path;
+        modules.contains(path)
+            || entry.own && !settings.module_path.is_empty() && path.join("module-info.class").exists()
+    };
+    entries.sort_by_key(|entry| !is_module(entry));
+    program.module_entries = entries.iter().filter(|entry| is_module(entry)).count();
+    program.loaders.push(LoaderSpec { name: APPLICATION_LOADER.into(), entries, ..LoaderSpec::default() });
+    project.programs.push(program);
+    Ok(())
+}
+
+pub(super) fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// Own code runs ahead of the class path, unless it is listed there too.
+pub(super) fn entries(classes: &[PathBuf], class_path: &[PathBuf], watch: &mut Watch) -> Result<Vec<PathEntry>> {
+    let (own, listed) = (paths::expand(classes, watch)?, paths::expand(class_path, watch)?);
+    let real_own: Vec<PathBuf> = own.iter().map(|path| real(path)).collect();
+    let real_listed: Vec<PathBuf> = listed.iter().map(|path| real(path)).collect();
+    let ahead = own.iter().zip(&real_own).filter(|(_, real)| !real_listed.contains(real));
+    let all = ahead.chain(listed.iter().zip(&real_listed));
+    Ok(all.map(|(path, real)| PathEntry::new(path, real_own.contains(real))).collect())
+}
+
+/// Runs `build-command` if it is needed and allowed.
+fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
+    let Project { root, settings, watch, notes, .. } = project;
+    let own: Vec<PathBuf> =
+        settings.classes.iter().chain(settings.loader.iter().flat_map(|table| &table.classes)).cloned().collect();
+    let mut survey_outputs = || Ok::<_, anyhow::Error>(Survey::of(&paths::expand(&own, watch)?));
+    let not_compiled = || {
+        let places: Vec<String> = own.iter().map(|path| path.display().to_string()).collect();
+        Readiness::NotCompiled(match places.is_empty() {
+            true => "no own code was named: give --classes, or `classes` in dryload.toml".to_owned(),
+            false => format!("there are no classes in {}: compile first", places.join(", ")),
+        })
+    };
+    let Some((name, arguments)) = settings.build_command.split_first() else {
+        let has_classes = paths::expand(&own, watch)?.iter().any(|path| freshness::has_code(path));
+        return Ok(if has_classes { Readiness::Ready } else { not_compiled() });
+    };
+
+    let scripts: Vec<PathBuf> = settings.build_command.iter().map(|word| root.join(word)).collect();
+    let is_output = |path: &Path| is_code(path) || own.iter().any(|output| path.starts_with(output));
+    let sources = Survey::of(&settings.source_path).only(|path| !is_output(path));
+    let knows_sources = !sources.is_empty();
+    let inputs = sources.and(Survey::of(scripts.iter().filter(|script| script.is_file())));
+    let outputs = survey_outputs()?.only(is_code);
+    let readiness = match outputs.is_empty() {
+        true => not_compiled(),
+        false => freshness::staleness(&own, &inputs, &outputs).map_or(Readiness::Ready, Readiness::Stale),
+    };
+    if runner.options.permission != Permission::Compile || readiness == Readiness::Ready && knows_sources {
+        return Ok(readiness);
+    }
+
+    let shown = format!("`{}`", settings.build_command.join(" "));
+    (runner.options.progress)(&format!("Running {shown}"));
+    let program = if name.contains(std::path::is_separator) { root.join(name) } else { name.into() };
+    runner.run(&shown, Command::new(program).args(arguments).current_dir(&root))?;
+    notes.push(format!("compiled by {shown}"));
+    let outputs = survey_outputs()?.only(is_code);
+    if let Err(error) = freshness::remember_built(&own, &inputs, &outputs) {
+        project.warnings.push(format!("{error:#}"));
+    }
+    Ok(if outputs.is_empty() { not_compiled() } else { Readiness::Ready })
+}
+
+/// Applies the settings that hold for every kind of project.
+pub(super) fn adjust(program: &mut Program, settings: &Settings, watch: &mut Watch) -> Result<()> {
+    if !settings.jvm_arg.is_empty() {
+        program.jvm = JvmOptions::parse(&settings.jvm_arg);
+    }
+    let agents = program.jvm.agents.iter().map(|agent| PathEntry::new(agent, false));
+    program.loaders[0].entries.extend(agents);
+    if !settings.compile_class_path.is_empty() {
+        program.compile_class_path = entries(&[], &settings.compile_class_path, watch)?;
+    }
+    if !settings.source_path.is_empty() {
+        program.source_roots = settings.source_path.clone();
+    }
+    if !settings.main.is_empty() {
+        program.mains.clear();
+    }
+    for main in &settings.main {
+        let in_module = main.split_once('/').filter(|_| program.module_entries > 0);
+        program.main_module = in_module.map(|(module, _)| module.to_owned()).or(program.main_module.take());
+        program.mains.push(in_module.map_or(main.as_str(), |(_, class)| class).replace('/', "."));
+    }
+    program.entries.extend(settings.entry.iter().cloned());
+    add_loaders(program, settings, watch)
+}
+
+fn add_loaders(program: &mut Program, settings: &Settings, watch: &mut Watch) -> Result<()> {
+    for table in &settings.loader {
+        let place_of = |name: &str| program.loaders.iter().position(|loader| loader.name == name);
+        let name = &table.name;
+        let is_taken = place_of(name).is_some() || ["platform", "bootstrap"].contains(&name.as_str());
+        ensure!(!is_taken, "dryload.toml: there is already a loader named `{name}`");
+        let parent = match table.parent.as_deref().unwrap_or(APPLICATION_LOADER) {
+            "platform" => None,
+            parent => Some(place_of(parent).with_context(|| {
+                format!(
+                    "dryload.toml: the parent of `{name}`, `{parent}`, must be `app`, `platform` or a loader above it"
+                )
+            })?),
+        };
+        let entries = entries(&table.classes, &table.class_path, watch)?;
+        let (name, child_first) = (name.clone(), table.child_first);
+        program.loaders.push(LoaderSpec { name, parent, child_first, entries, ..LoaderSpec::default() });
+    }
+    Ok(())
+}
+
+/// The JDK of `JAVA_HOME`, or else of `java` on `PATH`, and which of the two it was.
+pub(super) fn default_jdk() -> Result<(PathBuf, &'static str)> {
+    if let Some(home) = std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from) {
+        ensure!(home.is_dir(), "JAVA_HOME is {}, which is not a folder; give a JDK with --jdk", home.display());
+        return Ok((std::path::absolute(home)?, "JAVA_HOME"));
+    }
+    let Ok(java) = which::which("java").map(|java| real(&java)) else {
+        bail!("no JDK was found: give --jdk, set JAVA_HOME, or put `java` on PATH")
+    };
+    let is_home =
+        |home: &&Path| ["lib/modules", "lib/rt.jar", "jre/lib/rt.jar"].iter().any(|it| home.join(it).exists());
+    if let Some(home) = java.ancestors().nth(2).filter(is_home) {
+        return Ok((home.to_owned(), "java on PATH"));
+    }
+    // macOS's launcher and version managers' shims lie outside any JDK.
+    let said = Command::new(&java).args(["-XshowSettings:properties", "-version"]).output().map(|it| it.stderr);
+    let said = String::from_utf8_lossy(said.as_deref().unwrap_or_default());
+    let home = said.lines().find_map(|line| line.trim().strip_prefix("java.home = "));
+    let home = home.with_context(|| format!("no JDK was found behind {}: give --jdk", java.display()))?;
+    Ok((home.into(), "java on PATH"))
+}

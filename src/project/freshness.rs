@@ -1,0 +1,83 @@
+//! Whether compiled classes are those of today's sources.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::cache;
+
+/// The files below some roots, as they are now.
+#[derive(Default)]
+pub(super) struct Survey {
+    files: Vec<(PathBuf, u64, SystemTime)>,
+}
+
+impl Survey {
+    pub fn of<'a>(roots: impl IntoIterator<Item = &'a PathBuf>) -> Survey {
+        // Editors keep their swap and backup files beside the sources.
+        let is_scratch = |name: &str| name.starts_with(['.', '#']) || name.ends_with('~');
+        let walks = roots.into_iter().flat_map(|root| {
+            let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+            walk.filter_entry(|item| item.depth() == 0 || !is_scratch(&item.file_name().to_string_lossy()))
+        });
+        let files = walks.flatten().filter_map(|item| {
+            let metadata = std::fs::metadata(item.path()).ok().filter(|metadata| metadata.is_file())?;
+            Some((item.path().to_owned(), metadata.len(), metadata.modified().ok()?))
+        });
+        Survey { files: files.collect() }
+    }
+
+    pub fn only(mut self, keep: impl Fn(&Path) -> bool) -> Survey {
+        self.files.retain(|file| keep(&file.0));
+        self
+    }
+
+    pub fn and(mut self, other: Survey) -> Survey {
+        self.files.extend(other.files);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn newest(&self) -> Option<(&Path, SystemTime)> {
+        self.files.iter().map(|file| (file.0.as_path(), file.2)).max_by_key(|file| file.1)
+    }
+
+    fn digest(&self) -> u64 {
+        cache::digest(&self.files)
+    }
+}
+
+/// Whether a file holds classes.
+pub(super) fn is_code(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| ["class", "jar", "war", "zip"].iter().any(|known| suffix == *known))
+}
+
+/// Why `outputs` need a build, if they do. `key` names the pair in the cache.
+///
+/// Times alone would mislead both ways: an incremental compiler leaves classes older than a source
+/// that was only touched, and deleting a source makes nothing newer. So a build of ours is remembered.
+pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> Option<String> {
+    let built = cache::load::<(u64, u64)>("built", key).filter(|built| built.1 == outputs.digest());
+    if built.is_some_and(|built| built.0 == inputs.digest()) {
+        return None;
+    }
+    let newer = inputs.newest().filter(|input| outputs.newest().is_none_or(|output| input.1 > output.1));
+    let newer = newer.map(|(file, _)| format!("{} is newer than the compiled classes", file.display()));
+    newer.or_else(|| built.map(|_| "the sources have changed since the last build".to_owned()))
+}
+
+/// `inputs` are as they were before the build, so that an edit made during it is not taken as built.
+pub(super) fn remember_built(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> Result<()> {
+    cache::save("built", key, &(inputs.digest(), outputs.digest()))
+}
+
+/// Whether a path is an archive, or a folder with a class below it.
+pub(super) fn has_code(path: &Path) -> bool {
+    let is_class = |path: &Path| path.extension().is_some_and(|suffix| suffix == "class");
+    path.is_file() || WalkDir::new(path).follow_links(true).into_iter().flatten().any(|item| is_class(item.path()))
+}
