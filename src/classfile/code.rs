@@ -53,6 +53,18 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// Sets `starts[pc]` where an instruction starts. `Err` has the offset of a malformed one.
+    pub fn mark_instructions(&self, starts: &mut Vec<bool>) -> Result<(), u16> {
+        starts.clear();
+        starts.resize(self.bytes.len(), false);
+        let mut pc = 0;
+        while let Some(start) = starts.get_mut(usize::from(pc)) {
+            *start = true;
+            pc = Instruction::skip(self.bytes, pc).map_err(|Malformed| pc)?;
+        }
+        Ok(())
+    }
+
     pub fn handlers(&self) -> impl ExactSizeIterator<Item = Handler> + Clone + use<'a> {
         self.handlers.chunks_exact(8).map(|row| {
             let word = |at: usize| u16::from_be_bytes([row[at], row[at + 1]]);

@@ -125,6 +125,23 @@ pub struct Malformed;
 
 const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
 
+/// The length of each instruction by opcode, or 0 where only decoding can tell.
+const LENGTHS: [u8; 256] = {
+    let (mut lengths, mut opcode) = ([0; 256], 0);
+    while opcode <= 201 {
+        lengths[opcode] = match opcode {
+            170 | 171 | 196 => 0,
+            16 | 18 | 21..=25 | 54..=58 | 169 | 188 => 2,
+            17 | 19 | 20 | 132 | 153..=168 | 178..=184 | 187 | 189 | 192 | 193 | 198 | 199 => 3,
+            197 => 4,
+            185 | 186 | 200 | 201 => 5,
+            _ => 1,
+        };
+        opcode += 1;
+    }
+    lengths
+};
+
 impl<'a> Instruction<'a> {
     /// The instruction at `pc`, and the offset of the next one. A branch out of the range of
     /// offsets gets the target `u16::MAX`, where no instruction can start.
@@ -135,7 +152,17 @@ impl<'a> Instruction<'a> {
         Ok((instruction, reader.position() as u16))
     }
 
+    /// The offset of the next instruction, without decoding the one at `pc` if its length is fixed.
     #[inline]
+    pub(super) fn skip(code: &[u8], pc: u16) -> Result<u16, Malformed> {
+        match usize::from(pc) + usize::from(LENGTHS[usize::from(code[usize::from(pc)])]) {
+            next if next > code.len() => Err(Malformed),
+            next if next > pc.into() => Ok(next as u16),
+            _ => Instruction::decode(code, pc).map(|(_, next)| next),
+        }
+    }
+
+    #[inline(always)]
     fn read(reader: &mut Reader<'a>, pc: u16) -> Option<Instruction<'a>> {
         use Instruction as I;
         let near = |reader: &mut Reader| Some(target(pc, (reader.u16()? as i16).into()));

@@ -118,6 +118,20 @@ impl ClassFile {
     }
 }
 
+impl Member {
+    pub fn name_index(&self) -> u16 {
+        self.name
+    }
+
+    pub fn descriptor_index(&self) -> u16 {
+        self.descriptor
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.code != 0
+    }
+}
+
 /// A member's name and descriptor, hashed once for a search through many classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signature<'a> {

@@ -201,27 +201,46 @@ impl Pool {
     /// The name in a Class entry: internal form, or a descriptor for an array.
     #[inline]
     pub fn class(&self, index: u16) -> Option<&str> {
-        self.utf8(self.body(index, CLASS)?.u16()?)
+        self.utf8(self.class_name_index(index)?)
+    }
+
+    #[inline]
+    pub fn class_name_index(&self, index: u16) -> Option<u16> {
+        self.body(index, CLASS)?.u16()
+    }
+
+    #[inline]
+    pub fn name_and_type_indexes(&self, index: u16) -> Option<(u16, u16)> {
+        let mut body = self.body(index, NAME_AND_TYPE)?;
+        Some((body.u16()?, body.u16()?))
+    }
+
+    /// A member reference's kind, class and NameAndType. A call site has no kind, and a bootstrap
+    /// method in the place of the class.
+    #[inline]
+    pub fn reference_indexes(&self, index: u16) -> Option<(Option<RefKind>, u16, u16)> {
+        let (tag, mut body) = self.entry(index)?;
+        let kind = match tag {
+            FIELD => Some(RefKind::Field),
+            METHOD => Some(RefKind::Method),
+            INTERFACE_METHOD => Some(RefKind::InterfaceMethod),
+            INVOKE_DYNAMIC => None,
+            _ => return None,
+        };
+        Some((kind, body.u16()?, body.u16()?))
     }
 
     #[inline]
     pub fn name_and_type(&self, index: u16) -> Option<(&str, &str)> {
-        let mut body = self.body(index, NAME_AND_TYPE)?;
-        Some((self.utf8(body.u16()?)?, self.utf8(body.u16()?)?))
+        let (name, descriptor) = self.name_and_type_indexes(index)?;
+        Some((self.utf8(name)?, self.utf8(descriptor)?))
     }
 
     #[inline]
     pub fn member(&self, index: u16) -> Option<MemberRef<'_>> {
-        let (tag, mut body) = self.entry(index)?;
-        let kind = match tag {
-            FIELD => RefKind::Field,
-            METHOD => RefKind::Method,
-            INTERFACE_METHOD => RefKind::InterfaceMethod,
-            _ => return None,
-        };
-        let class_index = body.u16()?;
-        let (name, descriptor) = self.name_and_type(body.u16()?)?;
-        Some(MemberRef { kind, class_index, class: self.class(class_index)?, name, descriptor })
+        let (kind, class_index, name_and_type) = self.reference_indexes(index)?;
+        let (name, descriptor) = self.name_and_type(name_and_type)?;
+        Some(MemberRef { kind: kind?, class_index, class: self.class(class_index)?, name, descriptor })
     }
 
     /// `None` if there is no entry at `index`, or it points at entries of the wrong kind.

@@ -9,6 +9,7 @@ mod verify;
 
 pub use call_site::{CallSite, Handle, Lambda};
 pub use instruction::{Linkage, Resolved};
+pub use verify::Absent;
 
 use super::{ClassId, Failure, Vm};
 

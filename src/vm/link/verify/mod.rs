@@ -1,7 +1,219 @@
 //! Verification (JVMS 25 §4.10).
+//!
+//! Invariant: it loads the classes that HotSpot's verifier loads, in the same order within a
+//! method, and no others. Each of them can make a class fail to link over code that never runs.
 
-use crate::vm::{Class, Failure, Vm};
+mod assign;
+mod check;
+mod frame;
+mod members;
+mod order;
+mod stack_map;
+mod types;
+mod typing;
 
-pub(super) fn verify(_vm: &Vm, _class: &Class) -> Result<(), Failure> {
-    Ok(())
+use std::borrow::Cow;
+
+use frame::{Frame, push_slots};
+use stack_map::StackMap;
+use types::{Type, Types};
+
+use crate::classfile::{ClassFile, Code, Handler, Member};
+use crate::vm::{Class, ClassId, Failure, MethodId, Site, Thrown, Vm};
+
+/// The slots that may be compared or copied for one class. Real classes need a few million at most.
+const MAX_WORK: usize = 1 << 30;
+/// The slots that the frames of one method may hold.
+const MAX_SLOTS: usize = 1 << 25;
+
+/// A class that the verifier needs and cannot load.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Absent {
+    pub name: String,
+    /// The first instruction that needs it. For a catch type, that is the handler.
+    pub site: Site,
+    pub cause: Failure,
+}
+
+/// Why verification of a method ends early.
+enum Stop {
+    /// A `VerifyError`.
+    Refused(Cow<'static, str>),
+    /// A `ClassFormatError` that only verification finds.
+    Malformed(String),
+    /// A `ClassFormatError` too, but one after which HotSpot does not fall back on inference.
+    UnreadableStackMap(&'static str),
+    Unloadable(Failure),
+    TooLarge,
+}
+
+type Checked<T = ()> = Result<T, Box<Stop>>;
+
+#[cold]
+fn refuse<T>(message: impl Into<Cow<'static, str>>) -> Checked<T> {
+    Err(Stop::Refused(message.into()).into())
+}
+
+struct Verifier<'a> {
+    vm: &'a Vm<'a>,
+    class: &'a Class,
+    file: &'a ClassFile,
+    types: Types<'a>,
+    this: Type,
+    /// The nearest first.
+    superclasses: Vec<(Type, ClassId)>,
+    /// If this is `Some`, classes that fail to load are listed here and stop nothing.
+    absent: Option<Vec<Absent>>,
+    work: usize,
+
+    // The rest is about the method at hand. Its buffers serve the next one too.
+    site: Site,
+    code: &'a [u8],
+    max_stack: usize,
+    max_locals: usize,
+    result: Option<Type>,
+    is_constructor: bool,
+    /// By offset, whether an instruction starts there.
+    starts: Vec<bool>,
+    /// Each with the type that it catches.
+    handlers: Vec<(Handler, Type)>,
+    map: StackMap,
+    frame: Frame,
+    /// Whether the locals may differ from those that the handlers were last checked against.
+    locals_changed: bool,
+    /// Where the next handler's range starts.
+    next_try: u16,
+}
+
+pub(super) fn verify(vm: &Vm, class: &Class) -> Result<(), Failure> {
+    if class.file.version.major < 50 || !class.file.methods.iter().any(Member::has_code) {
+        return Ok(());
+    }
+    let mut verifier = Verifier::new(vm, class);
+    match verifier.verify_class().map_err(|stop| *stop) {
+        Err(Stop::Refused(_) | Stop::Malformed(_)) if class.file.version.major == 50 => Ok(()),
+        outcome => outcome.map_err(|stop| verifier.failure(stop)),
+    }
+}
+
+impl Vm<'_> {
+    /// Every class that the verifier would fail to load while it links `class` and its supertypes.
+    /// HotSpot stops at one of them: [`Vm::link`] names the likeliest.
+    pub fn absent_for_linking(&self, class: ClassId) -> Vec<Absent> {
+        let mut classes: Vec<&Class> = self.supertypes(class).filter(|class| self.link(class.id).is_err()).collect();
+        classes.reverse();
+        let mut absent = Vec::new();
+        for class in classes {
+            let mut verifier = Verifier { absent: Some(absent), ..Verifier::new(self, class) };
+            for method in order::hotspot_order(&class.file) {
+                // A method that is refused has told what it needs up to there.
+                let _ = verifier.verify_method(method);
+            }
+            absent = verifier.absent.unwrap_or_default();
+        }
+        absent
+    }
+}
+
+impl<'a> Verifier<'a> {
+    fn new(vm: &'a Vm<'a>, class: &'a Class) -> Verifier<'a> {
+        let file = &*class.file;
+        let mut types = Types::new(&file.pool);
+        let mut loaded = |class: &'a Class| {
+            let named = types.named(&class.name);
+            types.entry(named).1 = Some(class.id);
+            (named, class.id)
+        };
+        Verifier {
+            this: loaded(class).0,
+            superclasses: vm.superclasses(class.id).skip(1).map(loaded).collect(),
+            vm,
+            class,
+            file,
+            types,
+            absent: None,
+            work: 0,
+            site: Site { method: MethodId { class: class.id, index: 0 }, pc: 0 },
+            code: &[],
+            max_stack: 0,
+            max_locals: 0,
+            result: None,
+            is_constructor: false,
+            starts: Vec::new(),
+            handlers: Vec::new(),
+            map: StackMap::default(),
+            frame: Frame::default(),
+            locals_changed: true,
+            next_try: 0,
+        }
+    }
+
+    fn verify_class(&mut self) -> Checked {
+        // The order matters only if something fails, and it takes time to find.
+        let mut methods = 0..self.file.methods.len() as u16;
+        methods
+            .try_for_each(|method| self.verify_method(method))
+            .or_else(|_| order::hotspot_order(self.file).into_iter().try_for_each(|method| self.verify_method(method)))
+    }
+
+    fn verify_method(&mut self, index: u16) -> Checked {
+        let method = &self.file.methods[usize::from(index)];
+        let Some(code) = self.file.code(method) else { return Ok(()) };
+        self.site = Site { method: MethodId { class: self.class.id, index }, pc: 0 };
+        self.enter(method, code);
+        if let Err(pc) = code.mark_instructions(&mut self.starts) {
+            self.site.pc = pc;
+            return refuse("Bad instruction");
+        }
+        self.check_types(code)
+    }
+
+    /// Sets up the frame with which a method starts (§4.10.1.6).
+    fn enter(&mut self, method: &Member, code: Code<'a>) {
+        let shape = self.types.shape(method.descriptor_index());
+        (self.code, self.max_stack, self.max_locals) = (code.bytes, code.max_stack.into(), code.max_locals.into());
+        (self.result, self.is_constructor) = (shape.result, self.file.name_of(method) == "<init>");
+        self.locals_changed = true;
+        self.handlers.clear();
+        self.frame.stack.clear();
+        self.frame.locals.clear();
+        self.frame.this_uninitialized = self.is_constructor;
+        if !method.flags.is_static() {
+            self.frame.locals.push(if self.is_constructor { Type::UNINITIALIZED_THIS } else { self.this });
+        }
+        for parameter in shape.parameters {
+            push_slots(&mut self.frame.locals, self.types.parameter(parameter));
+        }
+    }
+
+    fn starts_instruction(&self, pc: usize) -> bool {
+        self.starts.get(pc) == Some(&true)
+    }
+
+    #[inline]
+    fn charge(&mut self, slots: usize) -> Checked {
+        self.work += slots;
+        if self.work > MAX_WORK { Err(Stop::TooLarge.into()) } else { Ok(()) }
+    }
+
+    fn check_size(&self, slots: usize) -> Checked {
+        if slots > MAX_SLOTS { Err(Stop::TooLarge.into()) } else { Ok(()) }
+    }
+
+    fn failure(&self, stop: Stop) -> Failure {
+        let (site, name) = (self.site, &self.class.name);
+        let format = |message| Thrown::Format { name: name.to_string(), message, origin: self.class.origin }.into();
+        match stop {
+            Stop::Refused(message) => Thrown::Verify { site, message: message.into() }.into(),
+            Stop::Malformed(message) => {
+                let method = self.vm.method(site.method);
+                let name = format!("{}.{}", crate::classfile::descriptor::dotted(name), method.name());
+                let method = crate::classfile::descriptor::java_method(&name, method.descriptor());
+                format(format!("{message} in method '{method}'"))
+            }
+            Stop::UnreadableStackMap(why) => format(format!("StackMapTable format error: {why}")),
+            Stop::Unloadable(cause) => Thrown::InVerifier { site, cause }.into(),
+            Stop::TooLarge => self.vm.cannot_check(format!("the frames of {name} are too large to verify")),
+        }
+    }
 }

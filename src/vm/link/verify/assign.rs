@@ -1,0 +1,52 @@
+//! Assignability (JVMS 25 §4.10.1.2): the only reason for which the verifier loads a class.
+
+use super::types::Type;
+use super::{Absent, Checked, Stop, Verifier};
+use crate::vm::{ClassId, Thrown};
+
+impl Verifier<'_> {
+    #[inline]
+    pub(super) fn is_assignable(&mut self, from: Type, to: Type) -> Checked<bool> {
+        if from == to || to == Type::TOP {
+            return Ok(true);
+        }
+        self.is_reference_assignable(from, to, false)
+    }
+
+    /// HotSpot loads the target first, and spares the source if the target is an interface.
+    /// In a check of protected access, `Object` does not pass for an interface.
+    pub(super) fn is_reference_assignable(&mut self, from: Type, to: Type, protected: bool) -> Checked<bool> {
+        if !from.is_reference() || !to.is_reference() {
+            return Ok(from == to);
+        }
+        if from == to || from == Type::NULL || to == Type::OBJECT {
+            return Ok(true);
+        }
+        if !to.is_class() {
+            let both_arrays = from.is_array() && to.is_array();
+            return Ok(both_arrays && self.is_reference_assignable(from.component(), to.component(), protected)?);
+        }
+        let Some(target) = self.load(to)? else { return Ok(true) };
+        if self.vm.class(target).is_interface() && !(protected && from == Type::OBJECT) {
+            return Ok(!from.is_array() || to.is_array_interface());
+        }
+        Ok(from.is_class() && self.load(from)?.is_none_or(|source| self.vm.is_subclass(source, target)))
+    }
+
+    /// `None` where verification goes on without the class: the host supplies it, or absent classes
+    /// are being listed.
+    pub(super) fn load(&mut self, class: Type) -> Checked<Option<ClassId>> {
+        let (name, loaded) = self.types.entry(class);
+        if loaded.is_some() {
+            return Ok(*loaded);
+        }
+        match (self.vm.load(self.class.loader, name), &mut self.absent) {
+            (Ok(id), _) => *loaded = Some(id),
+            (Err(cause), _) if *cause.root() == Thrown::Unknown => {}
+            (Err(cause), None) => return Err(Stop::Unloadable(cause).into()),
+            (Err(_), Some(absent)) if absent.iter().any(|known| known.name == *name) => {}
+            (Err(cause), Some(absent)) => absent.push(Absent { name: (*name).into(), site: self.site, cause }),
+        }
+        Ok(*loaded)
+    }
+}

@@ -1,0 +1,137 @@
+//! The types of the local variables and the operand stack at one instruction (JVMS 25 §4.10.1.3).
+
+use super::types::Type;
+use super::{Checked, Verifier, refuse};
+use crate::classfile::{Kind, Shuffle};
+
+/// A long or a double takes two slots, the second being [`Type::HIGH`].
+#[derive(Clone, Default)]
+pub(super) struct Frame {
+    /// Those past the end are [`Type::TOP`].
+    pub locals: Vec<Type>,
+    pub stack: Vec<Type>,
+    /// A constructor has not yet called another.
+    pub this_uninitialized: bool,
+}
+
+pub(super) fn push_slots(slots: &mut Vec<Type>, value: Type) {
+    slots.push(value);
+    if value.is_wide() {
+        slots.push(Type::HIGH);
+    }
+}
+
+impl Frame {
+    #[inline]
+    pub fn local(&self, index: usize) -> Type {
+        self.locals.get(index).copied().unwrap_or(Type::TOP)
+    }
+}
+
+impl Verifier<'_> {
+    #[inline]
+    pub(super) fn push(&mut self, value: Type) -> Checked {
+        push_slots(&mut self.frame.stack, value);
+        self.check_stack_size()
+    }
+
+    #[inline]
+    fn check_stack_size(&self) -> Checked {
+        if self.frame.stack.len() > self.max_stack { refuse("Operand stack overflow") } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn pop_slot(&mut self) -> Checked<Type> {
+        self.frame.stack.pop().map_or_else(|| refuse("Operand stack underflow"), Ok)
+    }
+
+    /// Pops a value that is assignable to `expected`.
+    #[inline]
+    pub(super) fn pop(&mut self, expected: Type) -> Checked<Type> {
+        if expected.is_wide() && self.pop_slot()? != Type::HIGH {
+            return bad_operand();
+        }
+        let value = self.pop_slot()?;
+        if self.is_assignable(value, expected)? { Ok(value) } else { bad_operand() }
+    }
+
+    /// Pops a value of this kind. A reference need not be initialized.
+    #[inline]
+    pub(super) fn pop_kind(&mut self, kind: Kind) -> Checked<Type> {
+        if kind != Kind::Reference {
+            return self.pop(Type::of_kind(kind));
+        }
+        let value = self.pop_slot()?;
+        if value.is_reference() || value.is_uninitialized() { Ok(value) } else { bad_operand() }
+    }
+
+    #[inline]
+    pub(super) fn shuffle(&mut self, shuffle: Shuffle) -> Checked {
+        let (taken, order) = shuffle.effect();
+        let stack = &mut self.frame.stack;
+        let Some(base) = stack.len().checked_sub(taken) else { return refuse("Operand stack underflow") };
+        // Neither the slots that are taken nor those that move may begin in the middle of a value.
+        let moved = base + order.first().unwrap_or(&0);
+        if stack[base] == Type::HIGH || stack[moved] == Type::HIGH || stack[base..].contains(&Type::TOP) {
+            return bad_operand();
+        }
+        shuffle.apply(stack);
+        self.check_stack_size()
+    }
+
+    #[inline]
+    pub(super) fn read_local(&mut self, kind: Kind, index: u16) -> Checked<Type> {
+        let index = usize::from(index);
+        let value = self.frame.local(index);
+        let fits = match kind {
+            Kind::Reference => value.is_reference() || value.is_uninitialized(),
+            Kind::Int | Kind::Float => value == Type::of_kind(kind),
+            Kind::Long | Kind::Double => value == Type::of_kind(kind) && self.frame.local(index + 1) == Type::HIGH,
+        };
+        match kind.slots() {
+            _ if fits => Ok(value),
+            1 if index >= self.max_locals => refuse("Illegal local variable number"),
+            2 if index + 1 >= self.frame.locals.len() => refuse("get long/double overflows locals"),
+            _ => refuse("Bad local variable type"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn write_local(&mut self, index: u16, value: Type) -> Checked {
+        let (first, locals) = (usize::from(index), &mut self.frame.locals);
+        let last = first + usize::from(value.is_wide());
+        if last >= self.max_locals {
+            return refuse("Local variable table overflow");
+        }
+        if last >= locals.len() {
+            locals.resize(last + 1, Type::TOP);
+        }
+        // Half of a long or a double is of no use.
+        if locals[first] == Type::HIGH {
+            locals[first - 1] = Type::TOP;
+        }
+        if locals[last].is_wide() {
+            locals[last + 1] = Type::TOP;
+        }
+        locals[last] = Type::HIGH;
+        locals[first] = value;
+        self.locals_changed = true;
+        Ok(())
+    }
+
+    /// A constructor has run on `object`, wherever its copies are.
+    pub(super) fn initialize(&mut self, object: Type, class: Type) {
+        for slot in self.frame.stack.iter_mut().filter(|slot| **slot == object) {
+            *slot = class;
+        }
+        for slot in self.frame.locals.iter_mut().filter(|slot| **slot == object) {
+            *slot = class;
+            self.locals_changed = true;
+        }
+        self.frame.this_uninitialized &= object != Type::UNINITIALIZED_THIS;
+    }
+}
+
+fn bad_operand<T>() -> Checked<T> {
+    refuse("Bad type on operand stack")
+}
