@@ -1,1 +1,3 @@
 //! What can run, and what it meets on the way.
+
+pub mod flow;
