@@ -1,5 +1,9 @@
 //! The initialization procedure (JVMS 25 §5.5) and the interpreter that runs it.
 
+mod run;
+
+pub use run::{Event, EventKind, Hang, Input, Limit, Outcome, Path, Purpose, Run, Shown, Stack, Trial};
+
 use std::sync::Arc;
 
 use super::{ClassId, Failure, FieldId, MethodId, Site, Throwable, Vm};
@@ -56,6 +60,13 @@ pub enum Expression {
 impl<'a> Initializers<'a> {
     pub fn new(vm: &'a Vm<'a>) -> Self {
         Initializers { vm }
+    }
+
+    /// Initializes `class` before any other class of its cycle, and tells what happens.
+    pub fn run(&self, _class: ClassId, _trial: &Trial) -> Arc<Run> {
+        let outcome = Outcome::NotFollowed(Limit::Unsupported);
+        let path = Path { outcome, events: Vec::new(), statics: Vec::new(), guesses: Vec::new() };
+        Arc::new(Run { paths: vec![path], cycle: Vec::new(), used_stand_ins: false })
     }
 
     /// `Some` if initializing this class throws on every run.
