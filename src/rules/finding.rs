@@ -4,9 +4,9 @@
 
 use serde::Serialize;
 
-use crate::classfile::descriptor::{dotted, package_of};
+use super::Place;
 use crate::project::{FileRange, Fix};
-use crate::vm::{ClassId, Site, Throwable, Vm};
+use crate::vm::Throwable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,20 +48,6 @@ pub enum Related {
     Build(FileRange, String),
 }
 
-/// A place in a class file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    pub class: String,
-    /// `None` for the class's declaration.
-    pub method: Option<String>,
-    /// The source's path below a source root, going by the package and `SourceFile`.
-    pub source: Option<String>,
-    pub line: Option<u32>,
-    /// Identifiers to underline, the best first; in a declaration, the name of a supertype or member.
-    pub tokens: Vec<String>,
-    pub own: bool,
-}
-
 impl Finding {
     pub fn new(rule: &'static str, severity: Severity, subject: String, summary: String, place: Place) -> Finding {
         Finding {
@@ -78,28 +64,6 @@ impl Finding {
             related: Vec::new(),
             help: None,
             fixes: Vec::new(),
-        }
-    }
-}
-
-impl Place {
-    /// A class's declaration.
-    pub fn declaration(vm: &Vm, class: ClassId) -> Place {
-        let class = vm.class(class);
-        let source = class.file.source_file().map(|file| match package_of(&class.name) {
-            "" => file.to_owned(),
-            package => format!("{package}/{file}"),
-        });
-        Place { class: dotted(&class.name), source, own: class.own, ..Place::default() }
-    }
-
-    /// An instruction.
-    pub fn at(vm: &Vm, site: Site) -> Place {
-        let method = vm.method(site.method);
-        Place {
-            method: Some(method.name().to_owned()),
-            line: method.code().and_then(|code| code.line_at(site.pc)).map(u32::from),
-            ..Place::declaration(vm, site.method.class)
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Turns facts about a program into findings. One file a rule.
 
 mod finding;
+mod place;
 
 pub use finding::*;
+pub use place::{Place, Repeat};
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;

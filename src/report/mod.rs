@@ -1,0 +1,108 @@
+//! Findings to source ranges; ignores and baselines; text, JSON, SARIF and GitHub annotations.
+//!
+//! Invariant: a report's order depends on its findings alone, never on threads or on ids.
+
+pub mod json;
+mod source;
+
+pub use source::{Sources, Text};
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::project::FileRange;
+use crate::rules::{Coverage, Finding, Related, Severity};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// The gravest first, and then by file and line.
+    pub findings: Vec<Located>,
+    pub coverage: Coverage,
+    /// How many findings an `[[ignore]]` table or an ignore comment silenced.
+    pub ignored: usize,
+    /// How many findings the baseline held.
+    pub baselined: usize,
+}
+
+/// A finding with its places in the user's files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Located {
+    pub finding: Finding,
+    /// The token to underline. `None` where there is no source.
+    pub range: Option<FileRange>,
+    /// One for each frame of `finding.trace`.
+    pub trace: Vec<Option<FileRange>>,
+    /// One for each of `finding.related`.
+    pub related: Vec<Option<FileRange>>,
+    /// Whether the source has changed since the class was compiled, so that `range` may be off.
+    pub stale: bool,
+}
+
+impl Report {
+    /// Sorts the findings and merges those that say the same of one line, keeping the gravest.
+    pub fn new(mut findings: Vec<Located>, coverage: Coverage) -> Report {
+        findings.par_sort_by(|left, right| left.order().cmp(&right.order()));
+        let mut seen = FxHashSet::default();
+        let first: Vec<bool> = findings.iter().map(|located| seen.insert(located.identity())).collect();
+        let findings = findings.into_iter().zip(first).filter_map(|(located, first)| first.then_some(located));
+        Report { findings: findings.collect(), coverage, ..Report::default() }
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|located| located.finding.severity == severity).count()
+    }
+}
+
+impl Located {
+    pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Located> {
+        findings.into_par_iter().map(|finding| Located::new(finding, sources)).collect()
+    }
+
+    fn new(finding: Finding, sources: &Sources) -> Located {
+        let related = finding.related.iter().map(|related| match related {
+            Related::Code(place, _) => sources.locate(place),
+            Related::Build(range, _) => Some(range.clone()),
+        });
+        Located {
+            range: sources.locate(&finding.place),
+            trace: finding.trace.iter().map(|frame| sources.locate(frame)).collect(),
+            related: related.collect(),
+            stale: sources.is_newer_than_class(&finding.place),
+            finding,
+        }
+    }
+
+    /// Each related place's message, with its range where it has one.
+    pub fn related(&self) -> impl Iterator<Item = (&str, Option<&FileRange>)> {
+        let messages = self.finding.related.iter().map(|(Related::Code(_, text) | Related::Build(_, text))| &**text);
+        messages.zip(self.related.iter().map(Option::as_ref))
+    }
+
+    /// The line in the source, or else the one that the class file gives.
+    pub fn line(&self) -> Option<u32> {
+        self.range.as_ref().map(|range| range.start.line).or(self.finding.place.line)
+    }
+
+    fn order(&self) -> impl Ord {
+        let it = &self.finding;
+        let place = (self.range.is_none(), &self.range, &it.place);
+        (Reverse(it.severity), place, it.rule, &it.subject, &it.summary, it.trace.len(), &it.trace, &it.notes, &it.help)
+    }
+
+    fn identity(&self) -> impl Eq + std::hash::Hash {
+        let (it, file) = (&self.finding, self.range.as_ref().map(|range| &range.file));
+        // A field's initializer is compiled into each constructor, and a line may hold several lambdas.
+        let method = if self.line().is_some() { &None } else { &it.place.method };
+        (it.rule, &it.subject, &it.place.class, method, file, self.line())
+    }
+}
+
+/// A path as the user would type it: relative to the working folder if it lies below that.
+pub fn shown(path: &std::path::Path) -> String {
+    static WORKING_FOLDER: std::sync::LazyLock<std::path::PathBuf> =
+        std::sync::LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+    let path = path.strip_prefix(&*WORKING_FOLDER).or(path.strip_prefix(".")).unwrap_or(path);
+    path.to_string_lossy().into_owned()
+}
