@@ -13,3 +13,9 @@ pub mod vm;
 pub mod analysis;
 
 pub mod rules;
+
+pub mod report;
+
+pub mod workspace;
+
+pub mod cli;

@@ -2,10 +2,17 @@
 //!
 //! Invariant: a report's order depends on its findings alone, never on threads or on ids.
 
+mod baseline;
+mod ignore;
 pub mod json;
 mod source;
+pub mod text;
+mod words;
 
-pub use source::{Sources, Text};
+pub use baseline::Baseline;
+pub use ignore::{IgnoreComment, Ignores, UNUSED_IGNORE, ignore_comments};
+pub use source::{Compiled, Source, Sources, Text};
+pub use words::{counted, printable, shown};
 
 use std::cmp::Reverse;
 
@@ -42,12 +49,20 @@ pub struct Located {
 
 impl Report {
     /// Sorts the findings and merges those that say the same of one line, keeping the gravest.
-    pub fn new(mut findings: Vec<Located>, coverage: Coverage) -> Report {
-        findings.par_sort_by(|left, right| left.order().cmp(&right.order()));
-        let mut seen = FxHashSet::default();
-        let first: Vec<bool> = findings.iter().map(|located| seen.insert(located.identity())).collect();
-        let findings = findings.into_iter().zip(first).filter_map(|(located, first)| first.then_some(located));
-        Report { findings: findings.collect(), coverage, ..Report::default() }
+    pub fn new(findings: Vec<Located>, coverage: Coverage) -> Report {
+        let mut report = Report { findings, coverage, ..Report::default() };
+        report.sort();
+        let is_first: Vec<bool> = {
+            let mut seen = FxHashSet::default();
+            report.findings.iter().map(|located| seen.insert(located.identity())).collect()
+        };
+        let mut is_first = is_first.into_iter();
+        report.findings.retain(|_| is_first.next() == Some(true));
+        report
+    }
+
+    fn sort(&mut self) {
+        self.findings.par_sort_by(|left, right| left.order().cmp(&right.order()));
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -97,12 +112,4 @@ impl Located {
         let method = if self.line().is_some() { &None } else { &it.place.method };
         (it.rule, &it.subject, &it.place.class, method, file, self.line())
     }
-}
-
-/// A path as the user would type it: relative to the working folder if it lies below that.
-pub fn shown(path: &std::path::Path) -> String {
-    static WORKING_FOLDER: std::sync::LazyLock<std::path::PathBuf> =
-        std::sync::LazyLock::new(|| std::env::current_dir().unwrap_or_default());
-    let path = path.strip_prefix(&*WORKING_FOLDER).or(path.strip_prefix(".")).unwrap_or(path);
-    path.to_string_lossy().into_owned()
 }

@@ -21,9 +21,13 @@ use crate::rules::Place;
 
 const LANGUAGES: [&str; 4] = ["java", "kt", "scala", "groovy"];
 
+/// Source files by path. The daemon fills this with the texts that were compiled.
+pub type Compiled = DashMap<PathBuf, Arc<Source>>;
+
 /// One program's source files, each read once and only when a finding lies in it.
 pub struct Sources<'a> {
     program: &'a Program,
+    texts: &'a Compiled,
     /// By `Place::source`, or by top-level class where there is none.
     found: DashMap<String, Option<Arc<Source>>>,
     /// By file name, for sources in a folder that does not match their package.
@@ -37,8 +41,8 @@ struct Namesakes {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(program: &'a Program) -> Sources<'a> {
-        Sources { program, found: DashMap::new(), strays: OnceLock::new() }
+    pub fn new(program: &'a Program, texts: &'a Compiled) -> Sources<'a> {
+        Sources { program, texts, found: DashMap::new(), strays: OnceLock::new() }
     }
 
     /// The token that a place of own code stands for.
@@ -72,23 +76,23 @@ impl<'a> Sources<'a> {
             Some(relative) => self.at_home(relative).or_else(|| self.astray(relative)),
             None => self.guess(top_level),
         };
-        self.found.entry(key.to_owned()).or_insert(source.map(Arc::new)).clone()
+        self.found.entry(key.to_owned()).or_insert(source).clone()
     }
 
     /// For a class that was compiled with no debug information.
-    fn guess(&self, class: &str) -> Option<Source> {
+    fn guess(&self, class: &str) -> Option<Arc<Source>> {
         let mut names: Vec<String> = LANGUAGES.iter().map(|language| format!("{class}.{language}")).collect();
         names.extend(class.strip_suffix("Kt").map(|file| format!("{file}.kt")));
         names.iter().find_map(|name| self.at_home(name)).or_else(|| names.iter().find_map(|name| self.astray(name)))
     }
 
-    fn at_home(&self, relative: &str) -> Option<Source> {
+    fn at_home(&self, relative: &str) -> Option<Arc<Source>> {
         // The name comes from a class file, and must not lead out of the source roots.
         Path::new(relative).components().all(|part| matches!(part, Component::Normal(_))).then_some(())?;
-        self.program.source_roots.iter().find_map(|root| Text::read(&root.join(relative))).map(Source::new)
+        self.program.source_roots.iter().find_map(|root| self.read(&root.join(relative)))
     }
 
-    fn astray(&self, relative: &str) -> Option<Source> {
+    fn astray(&self, relative: &str) -> Option<Arc<Source>> {
         let strays = self.strays.get_or_init(|| {
             let mut by_name = FxHashMap::<Box<OsStr>, Namesakes>::default();
             for path in self.program.source_roots.iter().flat_map(|root| files_below(root)) {
@@ -101,7 +105,15 @@ impl<'a> Sources<'a> {
             let sources = namesakes.paths.iter().rev().filter_map(|path| Text::read(path)).map(Source::new);
             sources.map(|source| (source.package(), source.text.path)).collect()
         });
-        Text::read(by_package.get(package_of(relative))?).map(Source::new)
+        self.read(by_package.get(package_of(relative))?)
+    }
+
+    fn read(&self, path: &Path) -> Option<Arc<Source>> {
+        if let Some(known) = self.texts.get(path) {
+            return Some(known.clone());
+        }
+        let source = Arc::new(Source::new(Text::read(path)?));
+        Some(self.texts.entry(path.to_owned()).or_insert(source).clone())
     }
 }
 

@@ -16,8 +16,15 @@ pub struct Text {
 impl Text {
     /// `None` if it is no readable file. A finding is worth reporting without its source.
     pub fn read(path: &Path) -> Option<Text> {
+        Text::read_if(path, |_| true)
+    }
+
+    /// Saves indexing the lines of a file that turns out to be of no interest.
+    pub fn read_if(path: &Path, wanted: fn(&str) -> bool) -> Option<Text> {
         path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES)?;
-        Some(Text::new(path, &String::from_utf8_lossy(&std::fs::read(path).ok()?)))
+        let bytes = std::fs::read(path).ok()?;
+        let content = String::from_utf8_lossy(&bytes);
+        wanted(&content).then(|| Text::new(path, &content))
     }
 
     pub fn new(path: &Path, content: &str) -> Text {

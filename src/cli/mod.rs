@@ -1,0 +1,72 @@
+//! The command line. Each subcommand is a file with its `Args` and a `run`.
+
+mod check;
+mod completions;
+mod output;
+mod progress;
+mod target;
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// A dry run of JVM class loading: finds linkage errors and failing static initializers before run time.
+#[derive(Parser)]
+#[command(name = "dryload", version, args_conflicts_with_subcommands = true)]
+#[command(override_usage = "dryload --check [OPTIONS] [PATH]\n       dryload --stdio\n       dryload <COMMAND>")]
+#[command(
+    after_help = "Exit status: 0 if nothing reaches --fail-on, 1 if something does, 2 if the check could not be made."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Check a program once, and report what would fail at run time
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    check_args: check::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+/// The process's exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Passed = 0,
+    Findings = 1,
+    CouldNotCheck = 2,
+}
+
+pub fn main() -> Status {
+    let arguments = with_java_flags(std::env::args_os());
+    let is_bare = arguments.len() <= 1;
+    run(Cli::parse_from(arguments), is_bare).unwrap_or_else(|error| {
+        output::error(&error);
+        Status::CouldNotCheck
+    })
+}
+
+fn run(cli: Cli, is_bare: bool) -> Result<Status> {
+    match cli.command {
+        Some(Command::Completions(args)) => completions::run(&args),
+        None if cli.check => check::run(&cli.check_args),
+        None if is_bare => Ok(Cli::command().print_help().map(|()| Status::Passed)?),
+        None => bail!("add --check to check a program, or see `dryload --help`"),
+    }
+}
+
+/// Respells `java`'s `-cp` and `-classpath`, as clap has no long flags with one dash.
+fn with_java_flags(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut all: Vec<OsString> = Vec::new();
+    for argument in arguments {
+        let is_value = all.last().is_some_and(|flag| flag == "--jvm-arg" || flag == "--build-arg");
+        let is_java_flag = !is_value && (argument == "-cp" || argument == "-classpath");
+        all.push(if is_java_flag { "--class-path".into() } else { argument });
+    }
+    all
+}

@@ -1,0 +1,104 @@
+//! One pass: programs in, one report out.
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, ensure};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustc_hash::FxHashSet;
+
+use crate::classpath::{Location, Store};
+use crate::project::Program;
+use crate::report::{Compiled, Ignores, Located, Report, Sources};
+use crate::rules::{self, Coverage, Focus};
+use crate::vm::{STACK_BYTES, Vm};
+
+pub struct Pass<'a> {
+    pub programs: &'a [Program],
+    pub store: &'a Store,
+    pub cancelled: &'a AtomicBool,
+    pub focus: Focus<'a>,
+    /// Whether to list the `info` findings that lie in libraries.
+    pub all: bool,
+    /// Source texts to use in place of the files. The pass adds each one that it reads.
+    pub texts: Option<&'a Compiled>,
+    /// Called as each phase starts, with the program's name and the phase's.
+    pub progress: &'a (dyn Fn(&str, &'static str) + Sync),
+    /// Whether the process ends after this pass, so that freeing its tables would be time lost.
+    pub is_last: bool,
+}
+
+/// Threads with stacks deep enough for a [`Vm`].
+pub fn pool() -> &'static ThreadPool {
+    static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
+        ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().expect("the system should let us start threads")
+    });
+    &POOL
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(programs: &'a [Program], store: &'a Store, cancelled: &'a AtomicBool) -> Pass<'a> {
+        let focus = Focus::Everything;
+        Pass { programs, store, cancelled, focus, all: false, texts: None, progress: &|_, _| (), is_last: false }
+    }
+
+    /// `Err` means that the check could not be made, or was cancelled.
+    pub fn run(&self) -> Result<Report> {
+        pool().install(|| self.run_on_pool())
+    }
+
+    fn run_on_pool(&self) -> Result<Report> {
+        let own_texts = Compiled::default();
+        let texts = self.texts.unwrap_or(&own_texts);
+        let (mut findings, mut tally) = (Vec::new(), Tally::default());
+        for (place, program) in self.programs.iter().enumerate() {
+            let checked = self.check(program, &mut tally, self.is_last && place + 1 == self.programs.len());
+            let found = match self.programs {
+                [_] => checked?,
+                _ => checked.with_context(|| format!("cannot check {}", program.name))?,
+            };
+            (self.progress)(&program.name, "find sources");
+            findings.extend(Located::all(found, &Sources::new(program, texts)));
+        }
+        ensure!(tally.coverage.own_classes > 0, "there are no own classes to check: compile first, or give --classes");
+        let report = Report::new(findings, tally.coverage);
+        Ok(Ignores::new(self.programs, texts)?.apply(report, matches!(self.focus, Focus::Everything)))
+    }
+
+    fn check(&self, program: &Program, tally: &mut Tally, leak: bool) -> Result<Vec<rules::Finding>> {
+        (self.progress)(&program.name, "open the class path");
+        let vm = Vm::new(program, self.store, self.cancelled)?;
+        (self.progress)(&program.name, "load, link and initialize");
+        let (findings, coverage) = rules::check(&vm, self.focus, self.all)?;
+        tally.add(&vm, coverage);
+        if leak {
+            std::mem::forget(vm);
+        }
+        Ok(findings)
+    }
+}
+
+/// Counts a folder or jar once, however many programs share it.
+#[derive(Default)]
+struct Tally {
+    coverage: Coverage,
+    own: FxHashSet<Location>,
+    jars: FxHashSet<Location>,
+}
+
+impl Tally {
+    fn add(&mut self, vm: &Vm, coverage: Coverage) {
+        self.coverage.initializers += coverage.initializers;
+        self.coverage.initializers_not_followed += coverage.initializers_not_followed;
+        for (loader, spec) in vm.program_loaders().zip(&vm.program.loaders) {
+            for slot in loader.path.slots() {
+                let (entry, own) = (&slot.entry, slot.listed.is_some_and(|place| spec.entries[place].own));
+                if own && self.own.insert(entry.location.clone()) {
+                    self.coverage.own_classes += entry.classes().count();
+                }
+                let is_folder = entry.is_folder() || entry.location.inner.as_ref().is_some_and(|it| it.ends_with('/'));
+                self.coverage.jars += usize::from(!is_folder && self.jars.insert(entry.location.clone()));
+            }
+        }
+    }
+}
