@@ -66,4 +66,12 @@ impl Finding {
             fixes: Vec::new(),
         }
     }
+
+    /// Adds a line such as ("why", ...), unless it is there already.
+    pub fn note(&mut self, kind: &'static str, text: impl Into<String>) {
+        let note = (kind, text.into());
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
 }

@@ -1,10 +1,40 @@
 //! Turns facts about a program into findings. One file a rule.
 
+mod absence;
+mod abstract_method;
+mod bad_service;
+mod class_circularity;
+mod class_format;
+mod class_not_found;
+mod class_version;
+mod dependencies;
+mod duplicate_class;
+mod finalizer_escape;
 mod finding;
+mod illegal_access;
+mod incompatible_change;
+mod init_cycle;
+mod init_deadlock;
+mod init_fragile;
+mod init_order;
+mod init_throws;
+pub mod linkage;
+mod loader_conflict;
+pub mod missing_class;
+mod missing_field;
+mod missing_member;
+mod missing_method;
+pub mod names;
+mod package_conflict;
 mod place;
+mod rule;
+mod swallowed_error;
+mod unconstructed_read;
+mod verify_error;
 
 pub use finding::*;
 pub use place::{Place, Repeat};
+pub use rule::{Phase, RULES, Rule};
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;

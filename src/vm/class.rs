@@ -24,6 +24,13 @@ pub struct FieldId {
     pub index: u16,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MemberId {
+    Field(FieldId),
+    /// A constructor too.
+    Method(MethodId),
+}
+
 /// One instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
@@ -78,6 +85,15 @@ impl ClassId {
     /// Ids are dense, so they can index a table.
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+}
+
+impl MemberId {
+    pub fn class(self) -> ClassId {
+        match self {
+            MemberId::Field(field) => field.class,
+            MemberId::Method(method) => method.class,
+        }
     }
 }
 
@@ -182,6 +198,11 @@ impl Vm<'_> {
     /// The class itself, its superclasses, and then all of its interfaces.
     pub fn supertypes(&self, class: ClassId) -> impl Iterator<Item = &Class> {
         self.superclasses(class).chain(self.class(class).all_interfaces.iter().map(|&interface| self.class(interface)))
+    }
+
+    /// The class itself, or the class of its elements if it is an array of references.
+    pub fn element_of(&self, class: ClassId) -> &Class {
+        self.class(class).component.map_or(self.class(class), |component| self.element_of(component))
     }
 
     /// True for the class itself too. Interfaces play no part.

@@ -11,7 +11,7 @@ pub mod load;
 mod thrown;
 mod wording;
 
-pub use class::{Class, ClassId, Field, FieldId, Method, MethodId, Site};
+pub use class::{Class, ClassId, Field, FieldId, MemberId, Method, MethodId, Site};
 pub use thrown::{Failure, SupertypeFault, Thrown};
 pub use wording::Throwable;
 
@@ -24,7 +24,7 @@ use globset::{Glob, GlobSet};
 
 use crate::classpath::{ClassPath, Jdk, Store};
 use crate::project::Program;
-use load::{Loader, LoaderId, Modules};
+use load::{Elsewhere, Loader, LoaderId, Modules};
 
 /// The stack that a thread needs to work on a `Vm`: hierarchies are walked by recursion, to a limit.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -38,6 +38,7 @@ pub struct Vm<'a> {
     classes: boxcar::Vec<Class>,
     supplied: GlobSet,
     compile_class_path: OnceLock<ClassPath>,
+    elsewhere: Elsewhere,
     /// What could not be read. While it is not empty, no answer can be trusted.
     troubles: Mutex<BTreeSet<String>>,
     cancelled: &'a AtomicBool,
@@ -56,6 +57,7 @@ impl<'a> Vm<'a> {
             classes: boxcar::Vec::new(),
             supplied,
             compile_class_path: OnceLock::new(),
+            elsewhere: Elsewhere::default(),
             troubles: Mutex::default(),
             cancelled,
         })

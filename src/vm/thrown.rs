@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::load::{LoaderId, Origin};
-use super::{ClassId, FieldId, MethodId, Site};
-use crate::classfile::Version;
+use super::load::{LoaderId, ModuleId, Origin};
+use super::{ClassId, FieldId, MemberId, MethodId, Site, Vm};
+use crate::classfile::descriptor::dotted;
+use crate::classfile::{Invoke, Version};
 
 /// A shared [`Thrown`]: failures are remembered, and handed to everyone who asks again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +63,7 @@ pub enum Thrown {
     BadSupertype {
         name: String,
         loader: LoaderId,
+        module: Option<ModuleId>,
         supertype: ClassId,
         fault: SupertypeFault,
     },
@@ -104,6 +106,11 @@ pub enum Thrown {
         from: MethodId,
         field: FieldId,
     },
+    /// `setAccessible` on a member whose package is not open to the caller.
+    NotOpen {
+        from: ClassId,
+        member: MemberId,
+    },
     /// `invokevirtual` names an interface, or `invokeinterface` a class.
     WrongKindOfClass {
         class: ClassId,
@@ -123,6 +130,7 @@ pub enum Thrown {
     WrongKindOfMethod {
         class: ClassId,
         method: MethodId,
+        kind: Invoke,
     },
     Instantiation {
         class: ClassId,
@@ -194,6 +202,72 @@ impl Thrown {
         self.chain().last().unwrap_or(self)
     }
 
+    /// The classes that cannot be loaded for want of a supertype, from the one that was asked for upward.
+    pub fn subtypes(&self) -> impl Iterator<Item = &str> {
+        self.chain().filter_map(|thrown| match thrown {
+            Thrown::InSupertype { class, .. } => Some(class.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The instruction that made the verifier load a class, if that is what failed.
+    pub fn verifier_site(&self) -> Option<Site> {
+        self.chain().find_map(|thrown| match thrown {
+            Thrown::InVerifier { site, .. } => Some(*site),
+            _ => None,
+        })
+    }
+
+    /// The class that cannot be loaded for a fault of its own, if that is the root of this failure.
+    pub fn unloadable(&self) -> Option<&str> {
+        use Thrown as T;
+        match self.root() {
+            T::NoClass { name, .. }
+            | T::WrongName { name, .. }
+            | T::Format { name, .. }
+            | T::Version { name, .. }
+            | T::Circularity { name }
+            | T::ProhibitedPackage { name, .. }
+            | T::BadSupertype { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The binary name of the class at fault, with `#member` where a member is. `None` if we do not know.
+    pub fn subject(&self, vm: &Vm) -> Option<String> {
+        use Thrown as T;
+        let of_class = |class: ClassId| dotted(&vm.element_of(class).name);
+        let of_member = |class: ClassId, name: &str| format!("{}#{name}", of_class(class));
+        let of_field = |field: FieldId| of_member(field.class, vm.field(field).name());
+        let of_method = |method: MethodId| of_member(method.class, vm.method(method).name());
+        Some(match *self.root() {
+            T::BadSupertype { fault: SupertypeFault::OverridesFinal(method), .. }
+            | T::InaccessibleMethod { method, .. }
+            | T::WrongKindOfMethod { method, .. }
+            | T::HiddenImplementation { method, .. }
+            | T::NotOpen { member: MemberId::Method(method), .. } => of_method(method),
+            T::InaccessibleField { field, .. }
+            | T::FinalFieldWrite { field, .. }
+            | T::WrongKindOfField { field, .. }
+            | T::NotOpen { member: MemberId::Field(field), .. } => of_field(field),
+            T::BadSupertype { supertype: class, .. }
+            | T::InaccessibleClass { class, .. }
+            | T::WrongKindOfClass { class }
+            | T::WrongKindOfReference { class, .. }
+            | T::Instantiation { class }
+            | T::NotFunctional { class }
+            | T::NotImplemented { receiver: class, .. } => of_class(class),
+            T::Verify { site, .. } => of_class(site.method.class),
+            T::NoField { class, ref name, .. } | T::NoMethod { class, ref name, .. } => of_member(class, name),
+            T::InheritedConstructor { class, .. } => of_member(class, "<init>"),
+            T::AbstractMethod { receiver, resolved, .. } => of_member(receiver, vm.method(resolved).name()),
+            T::ConflictingDefaults { receiver, ref candidates, .. } => {
+                of_member(receiver, vm.method(*candidates.first()?).name())
+            }
+            _ => dotted(self.unloadable()?),
+        })
+    }
+
     /// The class of the throwable, in internal form. `None` if we do not know.
     pub fn class_name(&self, release: u16) -> Option<&'static str> {
         use SupertypeFault::{Final, Inaccessible, OverridesFinal};
@@ -215,6 +289,7 @@ impl Thrown {
             | T::InaccessibleMethod { .. }
             | T::FinalFieldWrite { .. }
             | T::HiddenImplementation { .. } => "java/lang/IllegalAccessError",
+            T::NotOpen { .. } => "java/lang/reflect/InaccessibleObjectException",
             T::Instantiation { .. } => "java/lang/InstantiationError",
             T::NotFunctional { .. } => "java/lang/BootstrapMethodError",
             T::AbstractMethod { .. } => "java/lang/AbstractMethodError",

@@ -2,7 +2,7 @@
 
 use crate::classfile::Flags;
 use crate::vm::load::{LoaderId, Origin};
-use crate::vm::{Class, ClassId, Vm};
+use crate::vm::{Class, ClassId, Failure, MemberId, Thrown, Vm};
 
 impl Vm<'_> {
     pub fn can_access_class(&self, from: &Class, class: &Class) -> bool {
@@ -29,6 +29,25 @@ impl Vm<'_> {
                 && (flags.is_static() || self.is_subclass(from.id, named) || self.is_subclass(named, from.id))
         };
         from.shares_package_with(declaring) || flags.is_protected() && as_subclass() || is_relaxed(from, declaring)
+    }
+
+    /// Whether code in `caller` may call `setAccessible(true)` on a member (`AccessibleObject`).
+    pub fn check_set_accessible(&self, caller: ClassId, member: MemberId) -> Result<(), Failure> {
+        let (from, class) = (self.class(caller), self.class(member.class()));
+        let Some(module) = class.module.filter(|_| !from.is_jdk()) else { return Ok(()) };
+        let flags = match member {
+            MemberId::Field(field) => self.field(field).flags(),
+            MemberId::Method(method) => self.method(method).flags(),
+        };
+        let is_api = class.flags.is_public()
+            && (flags.is_public() || flags.is_protected() && flags.is_static() && self.is_subclass(caller, class.id))
+            && self.modules.exports(module, class.package(), from.module);
+        // Up to 15, the JDK opens to the class path the packages that it had in 8, with only a warning.
+        let is_permitted = self.jdk.release < 16 && class.is_jdk() && from.module.is_none();
+        if is_api || is_permitted || self.modules.opens(module, class.package(), from.module) {
+            return Ok(());
+        }
+        Err(Thrown::NotOpen { from: caller, member }.into())
     }
 
     /// A class whose host cannot be loaded, or does not list it, is its own host.

@@ -92,7 +92,7 @@ impl Vm<'_> {
         let named = || self.resolve_owner(from, index).map(|(_, class)| class);
         let resolved = self.method(method);
         if resolved.flags().is_static() != (kind == Invoke::Static) {
-            return Err(Thrown::WrongKindOfMethod { class: named()?, method }.into());
+            return Err(Thrown::WrongKindOfMethod { class: named()?, method, kind }.into());
         }
         match kind {
             Invoke::Special if resolved.name() != "<init>" => self.select_special(from, named()?, method),

@@ -32,7 +32,9 @@ impl Vm<'_> {
             let loaded = self.load_for(loader, supertype, Some(&waiting));
             loaded.map_err(|cause| Failure::from(Thrown::InSupertype { class: name.into(), cause }))
         };
-        let refuse = |supertype, fault| Thrown::BadSupertype { name: name.into(), loader, supertype, fault }.into();
+        let module = if let Origin::Image(module) = origin { Some(module) } else { None };
+        let refuse =
+            |supertype, fault| Thrown::BadSupertype { name: name.into(), loader, module, supertype, fault }.into();
         let load_interface = |interface: &str| match load_supertype(interface)? {
             id if self.class(id).is_interface() => Ok(id),
             id => Err(refuse(id, SupertypeFault::ImplementsClass)),
@@ -49,7 +51,7 @@ impl Vm<'_> {
             name: name.into(),
             flags: file.flags,
             loader,
-            module: if let Origin::Image(module) = origin { Some(module) } else { None },
+            module,
             origin,
             own: matches!(origin, Origin::Path(..)) && self.declaration_of(origin).is_some_and(|entry| entry.own),
             superclass,

@@ -1,9 +1,11 @@
 //! Creation and loading (JVMS 25 §5.3): from a loader and a name to a class.
 
 mod derive;
+mod elsewhere;
 mod loader;
 mod modules;
 
+pub(super) use elsewhere::Elsewhere;
 pub(super) use loader::open_loaders;
 pub use loader::{Loader, LoaderId, Origin};
 pub use modules::{Module, ModuleId, Modules};

@@ -26,6 +26,12 @@ pub struct Modules {
     added_opens: Vec<Grant>,
 }
 
+impl Module {
+    pub fn is_jdk(&self) -> bool {
+        true
+    }
+}
+
 impl Modules {
     pub(in crate::vm) fn resolve(jdk: &Jdk, options: &JvmOptions) -> Modules {
         let Runtime::Modular { image, modules: observable } = &jdk.runtime else { return Modules::default() };
@@ -55,6 +61,11 @@ impl Modules {
     /// The resolved module that holds a package.
     pub fn owner_of(&self, package: &str) -> Option<ModuleId> {
         self.owners.get(package).copied()
+    }
+
+    /// Whether one module reads another (`None`: an unnamed module).
+    pub fn reads(&self, _from: Option<ModuleId>, _to: Option<ModuleId>) -> bool {
+        true
     }
 
     /// Whether code in `to` (`None`: an unnamed module) may use the package's public types.

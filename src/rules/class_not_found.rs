@@ -1,0 +1,26 @@
+//! `class-not-found`: a lookup by name fails, and nothing recovers.
+
+use super::{Phase, Rule};
+
+pub const RULE: Rule = Rule {
+    name: "class-not-found",
+    phase: Phase::Load,
+    summary: "a class that is looked up by name is absent, and nothing recovers",
+    text: "\
+`Class.forName` or `loadClass` throws `ClassNotFoundException`. A handler that falls back on something else
+makes it a probe, which is not reported. A handler that only wraps the exception and throws again does not.",
+    example: r#"
+# The driver's jar was left out.
+expect: error class-not-found
+jvm: throws java.lang.ClassNotFoundException: org.tinydb.Driver
+
+-- app/Main.java --
+public class Main {
+    public static void main(String[] args) throws Exception {
+        Class.forName("org.tinydb.Driver"); // here
+    }
+}
+"#,
+    fix: "\
+Add the jar that has the class to the run-time class path, or correct the name.",
+};

@@ -1,0 +1,100 @@
+//! What a finding says about the jars that it involves: their coordinates, and who pulled them in.
+
+use super::absence::neighbour;
+use super::names::{class_label, jdk_name, origin_name};
+use super::{Finding, Related};
+use crate::classfile::descriptor::package_of;
+use crate::project::{Dependency, Omission};
+use crate::vm::load::Origin;
+use crate::vm::{Class, Vm};
+
+pub fn coordinates(dependency: &Dependency) -> String {
+    format!("{}:{}:{}", dependency.group, dependency.artifact, dependency.version)
+}
+
+pub fn dependency_of<'a>(vm: &Vm<'a>, origin: Origin) -> Option<&'a Dependency> {
+    vm.declaration_of(origin)?.dependency.as_ref()
+}
+
+/// Tells how the build came by this jar, if it is known to.
+pub fn introduce(vm: &Vm, origin: Origin, finding: &mut Finding) {
+    if let Some(dependency) = dependency_of(vm, origin) {
+        describe(dependency, finding);
+    }
+}
+
+pub fn describe(dependency: &Dependency, finding: &mut Finding) {
+    let name = coordinates(dependency);
+    if !dependency.via.is_empty() {
+        let through: Vec<&str> = dependency.via.iter().rev().map(String::as_str).collect();
+        finding.note("origin", format!("{name} is pulled in by {}", through.join(", by ")));
+    }
+    if let Some(range) = &dependency.declared {
+        let verb = if dependency.via.is_empty() { "declared" } else { "pulled in" };
+        let related = Related::Build(range.clone(), format!("{name} is {verb} here"));
+        if !finding.related.contains(&related) {
+            finding.related.push(related);
+        }
+    }
+}
+
+/// The other version that stands on the run-time class path in place of a compile-time jar.
+pub fn deployed_version(vm: &Vm, compiled: Origin, class: &str) -> Option<Origin> {
+    let deployed = vm.program_loaders().find_map(|loader| neighbour(vm, loader.id, package_of(class)))?;
+    let is_same_artifact = match (dependency_of(vm, compiled), dependency_of(vm, deployed)) {
+        (Some(ours), Some(theirs)) => (&ours.group, &ours.artifact) == (&theirs.group, &theirs.artifact),
+        _ => without_version(&origin_name(vm, compiled)) == without_version(&origin_name(vm, deployed)),
+    };
+    is_same_artifact.then_some(deployed)
+}
+
+/// `guava` for `guava-33.0-jre.jar`.
+fn without_version(jar: &str) -> &str {
+    let mut dashes = jar.match_indices('-').map(|(at, _)| at);
+    dashes.find(|at| jar[at + 1..].starts_with(|next: char| next.is_ascii_digit())).map_or(jar, |at| &jar[..at])
+}
+
+/// The story, notes and help for a class that is not as it was when its user was compiled.
+pub fn blame_version(vm: &Vm, class: &Class, finding: &mut Finding) {
+    let (name, jar) = (class_label(&class.name), origin_name(vm, class.origin));
+    let location = |origin| vm.entry_of(origin).map(|entry| &entry.location);
+    let compiled = vm.compile_class_path().find_class(&class.name).next().map(Origin::Supplied);
+    let shadowed = vm.copies(class.loader, &class.name).nth(1).map(|(loader, found)| Origin::Path(loader, found));
+    let loser = vm.omitted_copies(&class.name).find(|(it, ..)| matches!(it.reason, Omission::LostConflict(_)));
+    let (why, help) = if class.is_jdk() {
+        let jdk = jdk_name(vm);
+        (format!("the code was built against another JDK than {jdk}"), format!("use code that was built for {jdk}"))
+    } else if let Some(other) = shadowed.map(|origin| origin_name(vm, origin)) {
+        (
+            format!("{name} comes from {jar}, which shadows the copy in {other}"),
+            format!("keep only one of {jar} and {other}"),
+        )
+    } else if let Some(other) = compiled.filter(|&it| location(it) != location(class.origin)) {
+        let other = origin_name(vm, other);
+        (
+            format!("the code was compiled against {other}, but runs with {jar}"),
+            format!("run with {other}, or compile against {jar}"),
+        )
+    } else if let Some((loser, ..)) = loser {
+        let Dependency { artifact, version, .. } = &loser.dependency;
+        describe(&loser.dependency, finding);
+        (
+            format!("{name} comes from {jar}, which won a version conflict over {version}"),
+            format!("pin {artifact} to a version that suits all of its users"),
+        )
+    } else {
+        (format!("{name} comes from {jar}, and its user was compiled against another version"), rebuild(finding, &jar))
+    };
+    finding.note("why", why);
+    finding.help = Some(help);
+    finding.story = jar;
+    introduce(vm, class.origin, finding);
+}
+
+/// The help where nothing tells which version the user of `jar` wants.
+pub fn rebuild(finding: &Finding, jar: &str) -> String {
+    match finding.trace.first().filter(|frame| !frame.own) {
+        Some(frame) => format!("use the version of {jar} that {} was built against", class_label(&frame.class)),
+        None => format!("compile the code again, against {jar}"),
+    }
+}
