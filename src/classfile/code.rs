@@ -65,7 +65,7 @@ impl<'a> Code<'a> {
         Ok(())
     }
 
-    pub fn handlers(&self) -> impl ExactSizeIterator<Item = Handler> + Clone + use<'a> {
+    pub fn handlers(&self) -> impl ExactSizeIterator<Item = Handler> + DoubleEndedIterator + Clone + use<'a> {
         self.handlers.chunks_exact(8).map(|row| {
             let word = |at: usize| u16::from_be_bytes([row[at], row[at + 1]]);
             Handler { start: word(0), end: word(2), target: word(4), catch_type: word(6) }

@@ -1,5 +1,6 @@
 //! Assignability (JVMS 25 §4.10.1.2): the only reason for which the verifier loads a class.
 
+use super::join::Purpose;
 use super::types::Type;
 use super::{Absent, Checked, Stop, Verifier};
 use crate::vm::{ClassId, Thrown};
@@ -16,6 +17,9 @@ impl Verifier<'_> {
     /// HotSpot loads the target first, and spares the source if the target is an interface.
     /// In a check of protected access, `Object` does not pass for an interface.
     pub(super) fn is_reference_assignable(&mut self, from: Type, to: Type, protected: bool) -> Checked<bool> {
+        if self.inferring {
+            return Ok(self.join(from, to, Purpose::Assign)? == to);
+        }
         if !from.is_reference() || !to.is_reference() {
             return Ok(from == to);
         }

@@ -22,7 +22,7 @@ impl<'a> Verifier<'a> {
         let (mut pc, mut next_frame, mut reachable) = (0, 0, true);
         while usize::from(pc) < code.bytes.len() {
             self.site.pc = pc;
-            if let Some(frame) = self.map.frames.get(next_frame).filter(|frame| frame.pc == pc).cloned() {
+            if let Some(frame) = self.stack_map.get(next_frame).filter(|frame| frame.pc == pc).cloned() {
                 if reachable && !self.matches(&frame, None)? {
                     return refuse("Instruction type does not match stack map");
                 }
@@ -133,8 +133,8 @@ impl<'a> Verifier<'a> {
     }
 
     fn frame_at(&self, pc: u16) -> Checked<MapFrame> {
-        match self.map.frames.binary_search_by_key(&pc, |frame| frame.pc) {
-            Ok(index) => Ok(self.map.frames[index].clone()),
+        match self.stack_map.binary_search_by_key(&pc, |frame| frame.pc) {
+            Ok(index) => Ok(self.stack_map[index].clone()),
             Err(_) => refuse(format!("Expecting a stackmap frame at branch target {pc}")),
         }
     }
@@ -145,15 +145,15 @@ impl<'a> Verifier<'a> {
             return Ok(false);
         }
         self.charge(self.frame.locals.len() + target.locals.len() + target.stack.len())?;
-        if !self.frame.locals.starts_with(&self.map.slots[target.locals.clone()]) {
+        if !self.frame.locals.starts_with(&self.slots[target.locals.clone()]) {
             for (local, slot) in target.locals.clone().enumerate() {
-                if !self.is_assignable(self.frame.local(local), self.map.slots[slot])? {
+                if !self.is_assignable(self.frame.local(local), self.slots[slot])? {
                     return Ok(false);
                 }
             }
         }
         for (depth, slot) in target.stack.clone().enumerate() {
-            if !self.is_assignable(caught.unwrap_or_else(|| self.frame.stack[depth]), self.map.slots[slot])? {
+            if !self.is_assignable(caught.unwrap_or_else(|| self.frame.stack[depth]), self.slots[slot])? {
                 return Ok(false);
             }
         }
@@ -162,8 +162,8 @@ impl<'a> Verifier<'a> {
 
     fn adopt(&mut self, frame: MapFrame) -> Checked {
         self.charge(frame.locals.len() + frame.stack.len())?;
-        self.map.slots[frame.locals].clone_into(&mut self.frame.locals);
-        self.map.slots[frame.stack].clone_into(&mut self.frame.stack);
+        self.slots[frame.locals].clone_into(&mut self.frame.locals);
+        self.slots[frame.stack].clone_into(&mut self.frame.stack);
         self.frame.this_uninitialized = frame.this_uninitialized;
         self.locals_changed = true;
         Ok(())

@@ -49,10 +49,17 @@ impl Verifier<'_> {
     #[inline]
     pub(super) fn pop(&mut self, expected: Type) -> Checked<Type> {
         if expected.is_wide() && self.pop_slot()? != Type::HIGH {
-            return bad_operand();
+            return self.bad_operand(expected);
         }
-        let value = self.pop_slot()?;
-        if self.is_assignable(value, expected)? { Ok(value) } else { bad_operand() }
+        match self.pop_slot()? {
+            value if value == expected => Ok(value),
+            value if self.inferring && value.is_reference() && expected.is_reference() => {
+                self.deferred.push((value, expected));
+                Ok(value)
+            }
+            value if self.is_assignable(value, expected)? => Ok(value),
+            _ => self.bad_operand(expected),
+        }
     }
 
     /// Pops a value of this kind. A reference need not be initialized.
@@ -62,7 +69,20 @@ impl Verifier<'_> {
             return self.pop(Type::of_kind(kind));
         }
         let value = self.pop_slot()?;
-        if value.is_reference() || value.is_uninitialized() { Ok(value) } else { bad_operand() }
+        if value.is_reference() || value.is_uninitialized() { Ok(value) } else { self.bad_operand(Type::OBJECT) }
+    }
+
+    #[cold]
+    fn bad_operand<T>(&self, expected: Type) -> Checked<T> {
+        let what = match expected {
+            _ if !self.inferring => return refuse("Bad type on operand stack"),
+            Type::INT => "integer",
+            Type::LONG => "long",
+            Type::FLOAT => "float",
+            Type::DOUBLE => "double",
+            _ => "object/array",
+        };
+        refuse(format!("Expecting to find {what} on stack"))
     }
 
     #[inline]
@@ -73,7 +93,7 @@ impl Verifier<'_> {
         // Neither the slots that are taken nor those that move may begin in the middle of a value.
         let moved = base + order.first().unwrap_or(&0);
         if stack[base] == Type::HIGH || stack[moved] == Type::HIGH || stack[base..].contains(&Type::TOP) {
-            return bad_operand();
+            return refuse("Bad type on operand stack");
         }
         shuffle.apply(stack);
         self.check_stack_size()
@@ -88,16 +108,34 @@ impl Verifier<'_> {
             Kind::Int | Kind::Float => value == Type::of_kind(kind),
             Kind::Long | Kind::Double => value == Type::of_kind(kind) && self.frame.local(index + 1) == Type::HIGH,
         };
-        match kind.slots() {
-            _ if fits => Ok(value),
-            1 if index >= self.max_locals => refuse("Illegal local variable number"),
-            2 if index + 1 >= self.frame.locals.len() => refuse("get long/double overflows locals"),
-            _ => refuse("Bad local variable type"),
+        if fits { Ok(value) } else { self.bad_local(index, kind.slots()) }
+    }
+
+    #[cold]
+    pub(super) fn bad_local<T>(&self, index: usize, slots: usize) -> Checked<T> {
+        let is_set = index + slots <= self.frame.locals.len();
+        let pair = if slots == 2 { format!("pair {index}/{}", index + 1) } else { index.to_string() };
+        match self.inferring {
+            true if !is_set => refuse(format!("Accessing value from uninitialized register {pair}")),
+            true if slots == 1 && self.frame.local(index).is_return_address() => {
+                refuse(format!("Cannot load return address from register {index}"))
+            }
+            true => refuse(format!("Register {pair} contains wrong type")),
+            false if slots == 2 && !is_set => refuse("get long/double overflows locals"),
+            false if index >= self.max_locals => refuse("Illegal local variable number"),
+            false => refuse("Bad local variable type"),
         }
     }
 
     #[inline]
-    pub(super) fn write_local(&mut self, index: u16, value: Type) -> Checked {
+    pub(super) fn store(&mut self, kind: Kind, index: u16) -> Checked {
+        let is_address = kind == Kind::Reference && self.frame.stack.last().is_some_and(|top| top.is_return_address());
+        let value = if is_address { self.pop_slot()? } else { self.pop_kind(kind)? };
+        self.write_local(index, value)
+    }
+
+    #[inline]
+    fn write_local(&mut self, index: u16, value: Type) -> Checked {
         let (first, locals) = (usize::from(index), &mut self.frame.locals);
         let last = first + usize::from(value.is_wide());
         if last >= self.max_locals {
@@ -107,10 +145,10 @@ impl Verifier<'_> {
             locals.resize(last + 1, Type::TOP);
         }
         // Half of a long or a double is of no use.
-        if locals[first] == Type::HIGH {
+        if first > 0 && locals[first - 1].is_wide() {
             locals[first - 1] = Type::TOP;
         }
-        if locals[last].is_wide() {
+        if locals.get(last + 1) == Some(&Type::HIGH) {
             locals[last + 1] = Type::TOP;
         }
         locals[last] = Type::HIGH;
@@ -130,8 +168,4 @@ impl Verifier<'_> {
         }
         self.frame.this_uninitialized &= object != Type::UNINITIALIZED_THIS;
     }
-}
-
-fn bad_operand<T>() -> Checked<T> {
-    refuse("Bad type on operand stack")
 }

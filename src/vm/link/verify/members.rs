@@ -2,7 +2,7 @@
 
 use super::types::{Reference, Shape, Type};
 use super::{Checked, Verifier, refuse};
-use crate::classfile::{Instruction, Invoke, RefKind, Signature};
+use crate::classfile::{Instruction, Invoke, Kind, RefKind, Signature};
 
 const NEW: u8 = 187;
 
@@ -124,7 +124,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn construct(&mut self, constructor: Reference, index: u16) -> Checked {
-        let object = self.pop_kind(crate::classfile::Kind::Reference)?;
+        let object = self.pop_kind(Kind::Reference)?;
         let class = if object == Type::UNINITIALIZED_THIS {
             if !self.is_this_or_parent(constructor.owner) {
                 return refuse("Bad <init> method call");
@@ -144,7 +144,9 @@ impl<'a> Verifier<'a> {
         } else {
             return refuse("Bad operand type when invoking <init>");
         };
-        self.check_handlers()?;
+        if !self.inferring {
+            self.check_handlers()?;
+        }
         self.initialize(object, class);
         Ok(())
     }

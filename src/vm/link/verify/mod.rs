@@ -5,22 +5,29 @@
 
 mod assign;
 mod check;
+mod constraints;
 mod frame;
+mod infer;
+mod join;
 mod members;
 mod order;
 mod stack_map;
+mod subroutine;
 mod types;
 mod typing;
 
 use std::borrow::Cow;
 
 use frame::{Frame, push_slots};
-use stack_map::StackMap;
+use infer::Step;
+use stack_map::MapFrame;
 use types::{Type, Types};
 
+use crate::classfile::descriptor::{dotted, java_method};
 use crate::classfile::{ClassFile, Code, Handler, Member};
 use crate::vm::{Class, ClassId, Failure, MethodId, Site, Thrown, Vm};
 
+const FIRST_WITH_STACK_MAPS: u16 = 50;
 /// The slots that may be compared or copied for one class. Real classes need a few million at most.
 const MAX_WORK: usize = 1 << 30;
 /// The slots that the frames of one method may hold.
@@ -65,6 +72,8 @@ struct Verifier<'a> {
     /// If this is `Some`, classes that fail to load are listed here and stop nothing.
     absent: Option<Vec<Absent>>,
     work: usize,
+    /// Whether types are inferred, and not checked against a stack map.
+    inferring: bool,
 
     // The rest is about the method at hand. Its buffers serve the next one too.
     site: Site,
@@ -77,23 +86,29 @@ struct Verifier<'a> {
     starts: Vec<bool>,
     /// Each with the type that it catches.
     handlers: Vec<(Handler, Type)>,
-    map: StackMap,
     frame: Frame,
-    /// Whether the locals may differ from those that the handlers were last checked against.
+    /// Set by whatever writes to the frame's locals.
     locals_changed: bool,
+    /// The types of all frames but the current one.
+    slots: Vec<Type>,
+
+    // For type checking.
+    stack_map: Vec<MapFrame>,
     /// Where the next handler's range starts.
     next_try: u16,
+
+    // For type inference.
+    steps: Vec<Step<'a>>,
+    /// Values with the types that they must have. libverify pops all operands, then checks the deepest first.
+    deferred: Vec<(Type, Type)>,
 }
 
 pub(super) fn verify(vm: &Vm, class: &Class) -> Result<(), Failure> {
-    if class.file.version.major < 50 || !class.file.methods.iter().any(Member::has_code) {
+    if !class.file.methods.iter().any(Member::has_code) {
         return Ok(());
     }
     let mut verifier = Verifier::new(vm, class);
-    match verifier.verify_class().map_err(|stop| *stop) {
-        Err(Stop::Refused(_) | Stop::Malformed(_)) if class.file.version.major == 50 => Ok(()),
-        outcome => outcome.map_err(|stop| verifier.failure(stop)),
-    }
+    verifier.verify_class().map_err(|stop| verifier.failure(*stop))
 }
 
 impl Vm<'_> {
@@ -105,10 +120,8 @@ impl Vm<'_> {
         let mut absent = Vec::new();
         for class in classes {
             let mut verifier = Verifier { absent: Some(absent), ..Verifier::new(self, class) };
-            for method in order::hotspot_order(&class.file) {
-                // A method that is refused has told what it needs up to there.
-                let _ = verifier.verify_method(method);
-            }
+            // A class that is refused has told what it needs up to there.
+            let _ = verifier.verify_class();
             absent = verifier.absent.unwrap_or_default();
         }
         absent
@@ -119,20 +132,16 @@ impl<'a> Verifier<'a> {
     fn new(vm: &'a Vm<'a>, class: &'a Class) -> Verifier<'a> {
         let file = &*class.file;
         let mut types = Types::new(&file.pool);
-        let mut loaded = |class: &'a Class| {
-            let named = types.named(&class.name);
-            types.entry(named).1 = Some(class.id);
-            (named, class.id)
-        };
         Verifier {
-            this: loaded(class).0,
-            superclasses: vm.superclasses(class.id).skip(1).map(loaded).collect(),
+            this: types.loaded(class),
+            superclasses: vm.superclasses(class.id).skip(1).map(|class| (types.loaded(class), class.id)).collect(),
             vm,
             class,
             file,
             types,
             absent: None,
             work: 0,
+            inferring: file.version.major < FIRST_WITH_STACK_MAPS,
             site: Site { method: MethodId { class: class.id, index: 0 }, pc: 0 },
             code: &[],
             max_stack: 0,
@@ -141,7 +150,10 @@ impl<'a> Verifier<'a> {
             is_constructor: false,
             starts: Vec::new(),
             handlers: Vec::new(),
-            map: StackMap::default(),
+            slots: Vec::new(),
+            stack_map: Vec::new(),
+            steps: Vec::new(),
+            deferred: Vec::new(),
             frame: Frame::default(),
             locals_changed: true,
             next_try: 0,
@@ -149,11 +161,26 @@ impl<'a> Verifier<'a> {
     }
 
     fn verify_class(&mut self) -> Checked {
-        // The order matters only if something fails, and it takes time to find.
+        let outcome = self.verify_methods();
+        let is_refused = outcome.as_ref().is_err_and(|stop| matches!(**stop, Stop::Refused(_) | Stop::Malformed(_)));
+        if !is_refused || self.file.version.major != FIRST_WITH_STACK_MAPS {
+            return outcome;
+        }
+        self.inferring = true;
+        self.verify_methods()
+    }
+
+    fn verify_methods(&mut self) -> Checked {
+        // The order takes time to find, and it matters only if something fails.
         let mut methods = 0..self.file.methods.len() as u16;
-        methods
-            .try_for_each(|method| self.verify_method(method))
-            .or_else(|_| order::hotspot_order(self.file).into_iter().try_for_each(|method| self.verify_method(method)))
+        if self.absent.is_none() && methods.all(|method| self.verify_method(method).is_ok()) {
+            return Ok(());
+        }
+        let mut order = order::hotspot_order(self.file);
+        if self.inferring {
+            order.reverse();
+        }
+        order.into_iter().try_for_each(|method| self.verify_method(method))
     }
 
     fn verify_method(&mut self, index: u16) -> Checked {
@@ -163,9 +190,12 @@ impl<'a> Verifier<'a> {
         self.enter(method, code);
         if let Err(pc) = code.mark_instructions(&mut self.starts) {
             self.site.pc = pc;
-            return refuse("Bad instruction");
+            return match self.inferring {
+                true => refuse(format!("Illegal instruction found at offset {pc}")),
+                false => refuse("Bad instruction"),
+            };
         }
-        self.check_types(code)
+        if self.inferring { self.infer_types(code) } else { self.check_types(code) }
     }
 
     /// Sets up the frame with which a method starts (§4.10.1.6).
@@ -196,6 +226,11 @@ impl<'a> Verifier<'a> {
         if self.work > MAX_WORK { Err(Stop::TooLarge.into()) } else { Ok(()) }
     }
 
+    /// For memory outside `slots`, which counts against the whole class.
+    fn charge_memory(&mut self, slots: usize) -> Checked {
+        self.charge(slots * (MAX_WORK / MAX_SLOTS))
+    }
+
     fn check_size(&self, slots: usize) -> Checked {
         if slots > MAX_SLOTS { Err(Stop::TooLarge.into()) } else { Ok(()) }
     }
@@ -203,12 +238,17 @@ impl<'a> Verifier<'a> {
     fn failure(&self, stop: Stop) -> Failure {
         let (site, name) = (self.site, &self.class.name);
         let format = |message| Thrown::Format { name: name.to_string(), message, origin: self.class.origin }.into();
+        let method = self.vm.method(site.method);
+        let old = |message: &str| {
+            let (method, descriptor, message) = (method.name(), method.descriptor(), constraints::old_wording(message));
+            format!("(class: {name}, method: {method} signature: {descriptor}) {message}")
+        };
         match stop {
+            Stop::Refused(message) if self.inferring => Thrown::Verify { site, message: old(&message) }.into(),
             Stop::Refused(message) => Thrown::Verify { site, message: message.into() }.into(),
+            Stop::Malformed(message) if self.inferring => format(old(&message)),
             Stop::Malformed(message) => {
-                let method = self.vm.method(site.method);
-                let name = format!("{}.{}", crate::classfile::descriptor::dotted(name), method.name());
-                let method = crate::classfile::descriptor::java_method(&name, method.descriptor());
+                let method = java_method(&format!("{}.{}", dotted(name), method.name()), method.descriptor());
                 format(format!("{message} in method '{method}'"))
             }
             Stop::UnreadableStackMap(why) => format(format!("StackMapTable format error: {why}")),

@@ -9,13 +9,7 @@ use crate::classfile::Reader;
 
 const NEW: u8 = 187;
 
-#[derive(Default)]
-pub(super) struct StackMap {
-    pub frames: Vec<MapFrame>,
-    /// The types of all frames. Frames with the same locals share them.
-    pub slots: Vec<Type>,
-}
-
+/// Its types lie in `Verifier::slots`. Frames with the same locals share them.
 #[derive(Clone)]
 pub(super) struct MapFrame {
     pub pc: u16,
@@ -27,11 +21,11 @@ pub(super) struct MapFrame {
 impl Verifier<'_> {
     /// The table's first frame is relative to the current one.
     pub(super) fn read_stack_map(&mut self, table: Option<Reader>) -> Checked {
-        self.map.frames.clear();
-        self.map.slots.clear();
+        self.stack_map.clear();
+        self.slots.clear();
         let Some(mut reader) = table.filter(|table| table.remaining() > 0) else { return Ok(()) };
-        self.map.slots.extend(&self.frame.locals);
-        let (locals, this_uninitialized) = (0..self.map.slots.len(), self.frame.this_uninitialized);
+        self.slots.extend(&self.frame.locals);
+        let (locals, this_uninitialized) = (0..self.slots.len(), self.frame.this_uninitialized);
         let mut frame = MapFrame { pc: 0, locals, stack: 0..0, this_uninitialized };
         let mut earliest = 0;
         for _ in 0..need(reader.u16())? {
@@ -40,7 +34,7 @@ impl Verifier<'_> {
                 return refuse("StackMapTable error: bad offset");
             }
             (frame.pc, earliest) = (pc as u16, pc + 1);
-            self.map.frames.push(frame.clone());
+            self.stack_map.push(frame.clone());
         }
         if reader.remaining() > 0 { malformed("wrong attribute size") } else { Ok(()) }
     }
@@ -56,14 +50,14 @@ impl Verifier<'_> {
             128..=246 => return malformed("reserved frame type"),
             248..=250 => {
                 for _ in tag..251 {
-                    let Some(last) = self.map.slots[frame.locals.clone()].last() else { return malformed("bad chop") };
+                    let Some(last) = self.slots[frame.locals.clone()].last() else { return malformed("bad chop") };
                     frame.locals.end -= if *last == Type::HIGH { 2 } else { 1 };
                 }
-                frame.this_uninitialized = self.map.slots[frame.locals.clone()].contains(&Type::UNINITIALIZED_THIS);
+                frame.this_uninitialized = self.slots[frame.locals.clone()].contains(&Type::UNINITIALIZED_THIS);
             }
             252..=254 => {
-                let start = self.map.slots.len();
-                self.map.slots.extend_from_within(frame.locals.clone());
+                let start = self.slots.len();
+                self.slots.extend_from_within(frame.locals.clone());
                 frame.locals = start..self.read_types(reader, u16::from(tag - 251), frame)?.end;
             }
             255 => {
@@ -74,7 +68,7 @@ impl Verifier<'_> {
                 frame.stack = self.read_types(reader, count, frame)?;
             }
         }
-        self.check_size(self.map.slots.len())?;
+        self.check_size(self.slots.len())?;
         if frame.locals.len() > self.max_locals || frame.stack.len() > self.max_stack {
             return malformed("bad type array size");
         }
@@ -84,7 +78,7 @@ impl Verifier<'_> {
     fn read_types(&mut self, reader: &mut Reader, count: u16, frame: &mut MapFrame) -> Checked<Range<usize>> {
         const PLAIN: [Type; 7] =
             [Type::TOP, Type::INT, Type::FLOAT, Type::DOUBLE, Type::LONG, Type::NULL, Type::UNINITIALIZED_THIS];
-        let start = self.map.slots.len();
+        let start = self.slots.len();
         for _ in 0..count {
             let value = match need(reader.u8())? {
                 tag @ 0..=6 => PLAIN[usize::from(tag)],
@@ -101,9 +95,9 @@ impl Verifier<'_> {
                 _ => return malformed("bad verification type"),
             };
             frame.this_uninitialized |= value == Type::UNINITIALIZED_THIS;
-            push_slots(&mut self.map.slots, value);
+            push_slots(&mut self.slots, value);
         }
-        Ok(start..self.map.slots.len())
+        Ok(start..self.slots.len())
     }
 }
 

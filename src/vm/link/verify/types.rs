@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::classfile::{Element, Kind, Pool, RefKind, descriptor};
-use crate::vm::ClassId;
+use crate::vm::{Class, ClassId};
 
 /// The top byte counts array dimensions, and the rest is the element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,11 @@ impl Type {
         Type(UNINITIALIZED + pc as u32)
     }
 
+    /// What a `jsr` to `entry` pushes.
+    pub fn return_address(entry: u16) -> Type {
+        Type(RETURN_ADDRESS + u32::from(entry))
+    }
+
     pub fn of_kind(kind: Kind) -> Type {
         [Type::INT, Type::LONG, Type::FLOAT, Type::DOUBLE, Type::OBJECT][kind as usize]
     }
@@ -89,6 +94,10 @@ impl Type {
 
     pub fn is_uninitialized(self) -> bool {
         (UNINITIALIZED..RETURN_ADDRESS).contains(&self.0)
+    }
+
+    pub fn is_return_address(self) -> bool {
+        (RETURN_ADDRESS..NULL).contains(&self.0)
     }
 
     /// The offset in an uninitialized type or a return address.
@@ -171,6 +180,13 @@ impl<'a> Types<'a> {
             self.names.push((name, None));
             Type(FIRST_NAME + self.names.len() as u32 - 1)
         })
+    }
+
+    /// The type of a class that is at hand.
+    pub fn loaded(&mut self, class: &'a Class) -> Type {
+        let named = self.named(&class.name);
+        self.entry(named).1.get_or_insert(class.id);
+        named
     }
 
     /// A class type's name, and the class if it has been loaded.

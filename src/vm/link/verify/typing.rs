@@ -19,7 +19,7 @@ impl Verifier<'_> {
             I::Ldc(index) => self.constant(index, false)?,
             I::Ldc2(index) => self.constant(index, true)?,
             I::Load(kind, local) => self.read_local(kind, local)?,
-            I::Store(kind, local) => return self.pop_kind(kind).and_then(|value| self.write_local(local, value)),
+            I::Store(kind, local) => return self.store(kind, local),
             I::Increment(local, _) => return self.read_local(Kind::Int, local).map(drop),
             I::ArrayLoad(element) => self.pop_element(element, "load")?,
             I::ArrayStore(element) => {
@@ -37,6 +37,11 @@ impl Verifier<'_> {
             }
             I::If(..) => return self.discard(Kind::Int, 1),
             I::IfCompare(..) => return self.discard(Kind::Int, 2),
+            // Only the type checker lets these take an object that is not initialized.
+            I::IfSame(..) if self.inferring => {
+                return self.pop(Type::OBJECT).and_then(|_| self.pop(Type::OBJECT)).map(drop);
+            }
+            I::MonitorEnter | I::MonitorExit if self.inferring => return self.pop(Type::OBJECT).map(drop),
             I::IfSame(..) => return self.discard(Kind::Reference, 2),
             I::IfNull(..) | I::MonitorEnter | I::MonitorExit => return self.discard(Kind::Reference, 1),
             I::Jsr(_) | I::Ret(_) => return refuse("Bad instruction"),
