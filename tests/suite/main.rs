@@ -1,1 +1,5 @@
 //! Every test that drives the built binary or the library from outside.
+
+pub mod support;
+
+mod cases;
