@@ -37,6 +37,11 @@ flags! {
 }
 
 impl Flags {
+    /// A class's flags as HotSpot takes them: an interface from before version 50 is abstract, said or not.
+    pub(super) fn of_class(self, major: u16) -> Flags {
+        if self.is_interface() && major < 50 { Flags(self.0 | Flags::ABSTRACT) } else { self }
+    }
+
     /// Public or protected: code in other packages may use it.
     pub fn is_exposed(self) -> bool {
         self.is_public() || self.is_protected()

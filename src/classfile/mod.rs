@@ -9,11 +9,13 @@ mod attributes;
 mod code;
 pub mod descriptor;
 mod flags;
+mod format;
 mod instruction;
 mod module;
 mod parse;
 mod pool;
 mod reader;
+mod text;
 
 pub use annotations::{Annotation, ElementValue};
 pub use arithmetic::{Arithmetic, Number};
@@ -22,7 +24,7 @@ pub use code::{Code, Handler};
 pub use flags::Flags;
 pub use instruction::{Condition, Element, Instruction, Invoke, Kind, Malformed, Shuffle, Switch};
 pub use module::{ModuleInfo, PackageGrant, Requires};
-pub use parse::{FormatError, Trust};
+pub use parse::{FormatError, Header, Trust};
 pub use pool::{Constant, HandleKind, MemberRef, Pool, RefKind};
 pub use reader::Reader;
 
@@ -35,6 +37,14 @@ use rustc_hash::FxBuildHasher;
 pub struct Version {
     pub major: u16,
     pub minor: u16,
+}
+
+impl Version {
+    /// Whether we know all that a class file of this version may hold. A newer one is read as far as
+    /// possible, and never called broken.
+    pub fn is_known(self) -> bool {
+        self.major <= 69
+    }
 }
 
 /// One class file. The default value has no name and no members, and stands for an array class.
@@ -161,6 +171,20 @@ impl Members {
             let member = &self.list[usize::from(index)];
             pool.text(member.name) == signature.name && pool.text(member.descriptor) == signature.descriptor
         })
+    }
+
+    /// A member with the name and descriptor of an earlier one.
+    fn duplicate(&self, pool: &Pool) -> Option<&Member> {
+        let signature = |index: u16| {
+            let member = &self.list[usize::from(index)];
+            (pool.text(member.name), pool.text(member.descriptor))
+        };
+        let collisions = self.by_hash.chunk_by(|one, next| one.0 == next.0).filter(|run| run.len() > 1);
+        let later_ones = collisions.flat_map(|run| {
+            let mut seen = std::collections::HashSet::new();
+            run.iter().map(|entry| entry.1).find(|&index| !seen.insert(signature(index)))
+        });
+        later_ones.min().map(|index| &self.list[usize::from(index)])
     }
 }
 

@@ -1,16 +1,26 @@
 //! Reads the structure of a class file (JVMS 25 §4.1).
 
-use super::{ClassFile, Flags, Member, Members, Pool, Reader, Version};
+use super::{ClassFile, Flags, Member, Members, Pool, Reader, Version, format};
 
 const MAGIC: u32 = 0xCAFE_BABE;
 
 /// Why HotSpot would raise `ClassFormatError`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError {
-    /// HotSpot's message, less the closing "in class file NAME".
+    /// HotSpot's message, with `<class>` for the name that was asked for.
     pub message: String,
-    /// Known once the header has been read: an unsupported version outranks any later fault.
+    /// Known once it has been read: an unsupported version outranks any later fault.
     pub version: Option<Version>,
+    pub header: Option<Box<Header>>,
+    /// It has the flag of a module, which is a `NoClassDefFoundError`.
+    pub is_module: bool,
+}
+
+/// What HotSpot had read before the fault. It checks the name and loads the interfaces as it goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub name: String,
+    pub interfaces: Vec<String>,
 }
 
 /// HotSpot checks the format of the JDK's own classes only as far as it must to read them.
@@ -22,7 +32,12 @@ pub enum Trust {
 
 impl FormatError {
     pub(super) fn new(message: impl Into<String>) -> FormatError {
-        FormatError { message: message.into(), version: None }
+        FormatError { message: message.into(), version: None, header: None, is_module: false }
+    }
+
+    /// HotSpot's message when this file is read for `class`.
+    pub fn message_for(&self, class: &str) -> String {
+        self.message.replace("<class>", class)
     }
 
     pub(super) fn truncated() -> FormatError {
@@ -36,7 +51,7 @@ impl ClassFile {
         let header = reader.u64().ok_or_else(FormatError::truncated)?;
         let magic = (header >> 32) as u32;
         if magic != MAGIC {
-            return Err(FormatError::new(format!("Incompatible magic value {magic}")));
+            return Err(FormatError::new(format!("Incompatible magic value {magic} in class file <class>")));
         }
         let version = Version { minor: (header >> 16) as u16, major: header as u16 };
         let start = reader.position();
@@ -45,20 +60,24 @@ impl ClassFile {
 }
 
 fn read_body(bytes: Box<[u8]>, start: usize, version: Version, trust: Trust) -> Result<ClassFile, FormatError> {
-    let (pool, end) = Pool::read(bytes, start)?;
-    let mut reader = Reader::at(pool.bytes(), end);
-    let mut file = read_members(&pool, &mut reader, version).ok_or_else(FormatError::truncated)?;
-    if trust == Trust::Checked && reader.remaining() > 0 {
-        return Err(FormatError::new("Extra bytes at the end"));
+    let is_checked = trust == Trust::Checked && version.is_known();
+    let (pool, end) = Pool::read(bytes, start, is_checked.then_some(version.major))?;
+    if is_checked {
+        format::check(&pool, end, version)?;
     }
+    let mut file =
+        read_members(&pool, &mut Reader::at(pool.bytes(), end), version).ok_or_else(FormatError::truncated)?;
     file.pool = pool;
+    if is_checked {
+        format::check_duplicates(&file)?;
+    }
     Ok(file)
 }
 
 fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<ClassFile> {
     let file = ClassFile {
         version,
-        flags: Flags(reader.u16()?),
+        flags: Flags(reader.u16()?).of_class(version.major),
         this_class: reader.u16()?,
         super_class: reader.u16()?,
         interfaces: reader.list(Reader::u16)?.into(),
@@ -72,9 +91,11 @@ fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<Cl
 }
 
 fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
+    let (flags, name) = (reader.u16()?, reader.u16()?);
     Some(Member {
-        flags: Flags(reader.u16()?),
-        name: reader.u16()?,
+        // An initializer's other flags mean nothing (§4.6).
+        flags: Flags(if pool.text(name) == "<clinit>" { Flags::STATIC } else { flags }),
+        name,
         descriptor: reader.u16()?,
         attributes: reader.position() as u32,
         code: skip_attributes(pool, reader)?,

@@ -1,24 +1,25 @@
 //! The constant pool (JVMS 25 §4.4): where each entry lies, and its value on demand.
 
+use super::text::{code_units, decode, is_modified_utf8, is_plain};
 use super::{FormatError, Reader, Signature};
 
-const UTF8: u8 = 1;
-const INTEGER: u8 = 3;
-const FLOAT: u8 = 4;
-const LONG: u8 = 5;
-const DOUBLE: u8 = 6;
-const CLASS: u8 = 7;
-const STRING: u8 = 8;
-const FIELD: u8 = 9;
-const METHOD: u8 = 10;
-const INTERFACE_METHOD: u8 = 11;
-const NAME_AND_TYPE: u8 = 12;
-const METHOD_HANDLE: u8 = 15;
-const METHOD_TYPE: u8 = 16;
-const DYNAMIC: u8 = 17;
-const INVOKE_DYNAMIC: u8 = 18;
-const MODULE: u8 = 19;
-const PACKAGE: u8 = 20;
+pub(super) const UTF8: u8 = 1;
+pub(super) const INTEGER: u8 = 3;
+pub(super) const FLOAT: u8 = 4;
+pub(super) const LONG: u8 = 5;
+pub(super) const DOUBLE: u8 = 6;
+pub(super) const CLASS: u8 = 7;
+pub(super) const STRING: u8 = 8;
+pub(super) const FIELD: u8 = 9;
+pub(super) const METHOD: u8 = 10;
+pub(super) const INTERFACE_METHOD: u8 = 11;
+pub(super) const NAME_AND_TYPE: u8 = 12;
+pub(super) const METHOD_HANDLE: u8 = 15;
+pub(super) const METHOD_TYPE: u8 = 16;
+pub(super) const DYNAMIC: u8 = 17;
+pub(super) const INVOKE_DYNAMIC: u8 = 18;
+pub(super) const MODULE: u8 = 19;
+pub(super) const PACKAGE: u8 = 20;
 
 /// Marks the offset of a Utf8 entry that is not plain ASCII.
 const DECODED: u32 = 1 << 31;
@@ -28,6 +29,8 @@ const DECODED: u32 = 1 << 31;
 pub struct Pool {
     bytes: Box<[u8]>,
     /// 0 for an index that holds no constant.
+    tags: Box<[u8]>,
+    /// Where each entry's body starts.
     offsets: Box<[u32]>,
     /// The Utf8 entries that are not ASCII, by index.
     decoded: Box<[(u16, Box<str>)]>,
@@ -119,32 +122,48 @@ impl HandleKind {
 
 impl Pool {
     /// Indexes the pool that starts at `start`, and returns it with the offset of what follows.
-    pub(super) fn read(bytes: Box<[u8]>, start: usize) -> Result<(Pool, usize), FormatError> {
+    /// `checked` is the major version by which to judge tags and text, if they are to be judged.
+    pub(super) fn read(bytes: Box<[u8]>, start: usize, checked: Option<u16>) -> Result<(Pool, usize), FormatError> {
+        let refuse = |why: String| Err(FormatError::new(why + " in class file <class>"));
+        let major = checked.unwrap_or(u16::MAX);
         let mut reader = Reader::at(&bytes, start);
-        let count = reader.u16().ok_or_else(FormatError::truncated)?;
-        let mut offsets = vec![0; usize::from(count)].into_boxed_slice();
+        let count = usize::from(reader.u16().ok_or_else(FormatError::truncated)?);
+        if count == 0 {
+            return refuse("Illegal constant pool size 0".into());
+        }
+        let (mut tags, mut offsets) = (vec![0; count].into_boxed_slice(), vec![0; count].into_boxed_slice());
         let mut decoded = Vec::new();
         let mut index = 1;
-        while index < offsets.len() {
-            offsets[index] = reader.position() as u32;
+        while index < count {
             let tag = reader.u8().ok_or_else(FormatError::truncated)?;
+            (tags[index], offsets[index]) = (tag, reader.position() as u32);
             let size = match tag {
                 UTF8 => reader.u16().ok_or_else(FormatError::truncated)?,
-                CLASS | STRING | METHOD_TYPE | MODULE | PACKAGE => 2,
-                METHOD_HANDLE => 3,
-                INTEGER | FLOAT | FIELD | METHOD | INTERFACE_METHOD | NAME_AND_TYPE | DYNAMIC | INVOKE_DYNAMIC => 4,
+                CLASS | STRING => 2,
+                INTEGER | FLOAT | FIELD | METHOD | INTERFACE_METHOD | NAME_AND_TYPE => 4,
+                LONG | DOUBLE if index + 1 == count => return refuse(format!("Invalid constant pool entry {index}")),
                 LONG | DOUBLE => 8,
-                _ => return Err(FormatError::new(format!("Unknown constant tag {tag}"))),
+                METHOD_HANDLE..=INVOKE_DYNAMIC if major < if tag == DYNAMIC { 55 } else { 51 } => {
+                    return refuse(format!("Class file version does not support constant tag {tag}"));
+                }
+                METHOD_TYPE => 2,
+                METHOD_HANDLE => 3,
+                DYNAMIC | INVOKE_DYNAMIC => 4,
+                MODULE | PACKAGE if major >= 53 => 2,
+                _ => return refuse(format!("Unknown constant tag {tag}")),
             };
             let body = reader.take(size.into()).ok_or_else(FormatError::truncated)?;
-            if tag == UTF8 && !body.is_ascii() {
+            if tag == UTF8 && !is_plain(body) {
+                if checked.is_some() && !is_modified_utf8(body, major <= 47) {
+                    return refuse("Illegal UTF8 string in constant pool".into());
+                }
                 offsets[index] |= DECODED;
                 decoded.push((index as u16, decode(body)));
             }
-            index += if size == 8 && tag != UTF8 { 2 } else { 1 };
+            index += 1 + usize::from(matches!(tag, LONG | DOUBLE));
         }
         let end = reader.position();
-        Ok((Pool { bytes, offsets, decoded: decoded.into() }, end))
+        Ok((Pool { bytes, tags, offsets, decoded: decoded.into() }, end))
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -156,17 +175,28 @@ impl Pool {
         self.offsets.len() as u16
     }
 
+    /// 0 where there is no entry.
+    #[inline]
+    pub(super) fn tag(&self, index: u16) -> u8 {
+        self.tags.get(usize::from(index)).copied().unwrap_or(0)
+    }
+
+    /// The bytes from the body of an entry that exists.
+    #[inline]
+    pub(super) fn raw(&self, index: u16) -> &[u8] {
+        &self.bytes[(self.offsets[usize::from(index)] & !DECODED) as usize..]
+    }
+
     /// The entry's tag, and a reader on its body.
     #[inline]
     fn entry(&self, index: u16) -> Option<(u8, Reader<'_>)> {
-        let offset = *self.offsets.get(usize::from(index)).filter(|&&offset| offset != 0)?;
-        let mut reader = Reader::at(&self.bytes, (offset & !DECODED) as usize);
-        Some((reader.u8()?, reader))
+        let tag = self.tag(index);
+        (tag != 0).then(|| (tag, Reader::new(self.raw(index))))
     }
 
     #[inline]
     fn body(&self, index: u16, tag: u8) -> Option<Reader<'_>> {
-        self.entry(index).filter(|entry| entry.0 == tag).map(|entry| entry.1)
+        (self.tag(index) == tag).then(|| Reader::new(self.raw(index)))
     }
 
     #[inline]
@@ -277,27 +307,4 @@ impl Pool {
     pub fn classes(&self) -> impl Iterator<Item = &str> {
         (1..self.count()).filter_map(|index| self.class(index))
     }
-}
-
-/// Modified UTF-8 (§4.4.7) to UTF-16.
-fn code_units(raw: &[u8]) -> impl Iterator<Item = u16> {
-    let mut bytes = raw.iter().map(|&byte| u16::from(byte));
-    std::iter::from_fn(move || {
-        let first = bytes.next()?;
-        let mut next = || bytes.next().unwrap_or(0) & 0x3f;
-        Some(match first {
-            0xc0..=0xdf => (first & 0x1f) << 6 | next(),
-            0xe0..=0xef => first << 12 | next() << 6 | next(),
-            _ => first,
-        })
-    })
-}
-
-/// A `str` cannot hold a lone surrogate. Each one gets a private-use character of its own, so that
-/// names which differ in the class file still differ.
-fn decode(raw: &[u8]) -> Box<str> {
-    let stand_in = |unit: u16| char::from_u32(0x10_0000 + u32::from(unit)).unwrap_or(char::REPLACEMENT_CHARACTER);
-    char::decode_utf16(code_units(raw))
-        .map(|unit| unit.unwrap_or_else(|lone| stand_in(lone.unpaired_surrogate())))
-        .collect()
 }

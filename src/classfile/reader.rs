@@ -57,6 +57,11 @@ impl<'a> Reader<'a> {
 
     /// A 16-bit count, then that many items.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.u16()?).map(|_| item(self)).collect()
+        let count = usize::from(self.u16()?);
+        let mut items = Vec::with_capacity(count.min(self.remaining()));
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Some(items)
     }
 }

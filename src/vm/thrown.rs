@@ -43,10 +43,13 @@ pub enum Thrown {
         found: String,
         origin: Origin,
     },
+    /// `message` is HotSpot's whole message.
     Format {
         name: String,
         message: String,
         origin: Origin,
+        /// It has the flag of a module, so it is no class at all.
+        is_module: bool,
     },
     Version {
         name: String,
@@ -275,6 +278,7 @@ impl Thrown {
         Some(match self.root() {
             T::Unknown | T::InSupertype { .. } | T::InArray { .. } | T::InVerifier { .. } => return None,
             T::NoClass { .. } | T::WrongName { .. } => "java/lang/NoClassDefFoundError",
+            T::Format { is_module: true, .. } => "java/lang/NoClassDefFoundError",
             T::Format { .. } => "java/lang/ClassFormatError",
             T::Version { .. } => "java/lang/UnsupportedClassVersionError",
             T::Circularity { .. } => "java/lang/ClassCircularityError",

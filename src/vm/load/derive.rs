@@ -26,7 +26,6 @@ impl Vm<'_> {
         }
         let waiting = Waiting { loader, name, depth: outer.map_or(0, |outer| outer.depth + 1), outer };
         self.check_depth(name, waiting.depth)?;
-        let file = self.read_checked(name, origin)?;
 
         let load_supertype = |supertype: &str| {
             let loaded = self.load_for(loader, supertype, Some(&waiting));
@@ -40,6 +39,7 @@ impl Vm<'_> {
             id => Err(refuse(id, SupertypeFault::ImplementsClass)),
         };
         // HotSpot resolves the interfaces while it parses, and the superclass afterwards.
+        let file = self.read_checked(name, origin, load_interface)?;
         let interfaces = file.interface_names().map(load_interface).collect::<Result<Box<[ClassId]>, Failure>>()?;
         let superclass = file.super_name().map(load_supertype).transpose()?;
 
@@ -80,7 +80,12 @@ impl Vm<'_> {
     }
 
     /// Steps 1 and 2: the format, the version and the name.
-    fn read_checked(&self, name: &str, origin: Origin) -> Result<Arc<ClassFile>, Failure> {
+    fn read_checked(
+        &self,
+        name: &str,
+        origin: Origin,
+        load_interface: impl Fn(&str) -> Result<ClassId, Failure>,
+    ) -> Result<Arc<ClassFile>, Failure> {
         if !origin.is_jdk() && name.starts_with("java/") {
             return Err(Thrown::ProhibitedPackage { name: name.into(), origin }.into());
         }
@@ -88,18 +93,28 @@ impl Vm<'_> {
             true => Ok(()),
             false => Err(Failure::from(Thrown::Version { name: name.into(), version, origin })),
         };
+        let check_name = |found: &str| match found == name {
+            true => Ok(()),
+            false => Err(Failure::from(Thrown::WrongName { name: name.into(), found: found.into(), origin })),
+        };
         let file = match self.class_file(name, origin) {
             Ok(file) => file,
             Err(ClassError::Unreadable(error)) => return Err(self.cannot_check(format!("{error:#}"))),
             Err(ClassError::Format(error)) => {
                 error.version.map_or(Ok(()), check_version)?;
-                return Err(Thrown::Format { name: name.into(), message: error.message, origin }.into());
+                if error.version.is_some_and(|version| !version.is_known()) {
+                    return Err(Thrown::Unknown.into());
+                }
+                if let Some(header) = &error.header {
+                    check_name(&header.name)?;
+                    header.interfaces.iter().try_for_each(|interface| load_interface(interface).map(drop))?;
+                }
+                let (message, is_module) = (error.message_for(name), error.is_module);
+                return Err(Thrown::Format { name: name.into(), message, origin, is_module }.into());
             }
         };
         check_version(file.version)?;
-        if file.name() != name {
-            return Err(Thrown::WrongName { name: name.into(), found: file.name().into(), origin }.into());
-        }
+        check_name(file.name())?;
         Ok(file)
     }
 

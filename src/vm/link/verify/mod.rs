@@ -163,6 +163,9 @@ impl<'a> Verifier<'a> {
     fn verify_class(&mut self) -> Checked {
         let outcome = self.verify_methods();
         let is_refused = outcome.as_ref().is_err_and(|stop| matches!(**stop, Stop::Refused(_) | Stop::Malformed(_)));
+        if !self.file.version.is_known() {
+            return outcome.or_else(|stop| if matches!(*stop, Stop::Unloadable(_)) { Err(stop) } else { Ok(()) });
+        }
         if !is_refused || self.file.version.major != FIRST_WITH_STACK_MAPS {
             return outcome;
         }
@@ -237,7 +240,9 @@ impl<'a> Verifier<'a> {
 
     fn failure(&self, stop: Stop) -> Failure {
         let (site, name) = (self.site, &self.class.name);
-        let format = |message| Thrown::Format { name: name.to_string(), message, origin: self.class.origin }.into();
+        let format = |message| {
+            Thrown::Format { name: name.to_string(), message, origin: self.class.origin, is_module: false }.into()
+        };
         let method = self.vm.method(site.method);
         let old = |message: &str| {
             let (method, descriptor, message) = (method.name(), method.descriptor(), constraints::old_wording(message));

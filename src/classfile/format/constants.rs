@@ -1,0 +1,115 @@
+//! Checks that constants point at entries of the right kind, and hold legal names (JVMS 25 §4.4).
+
+use super::{Checked, Checker, fault, require, words};
+use crate::classfile::pool::*;
+
+impl Checker<'_> {
+    pub(super) fn module_tag(&self) -> Option<u8> {
+        let tags = (1..self.pool.count()).map(|index| self.pool.tag(index));
+        if self.major >= 53 { tags.into_iter().find(|tag| matches!(*tag, MODULE | PACKAGE)) } else { None }
+    }
+
+    pub(super) fn constants(&mut self) -> Checked {
+        (1..self.pool.count()).try_for_each(|index| self.references_of(index))?;
+        (1..self.pool.count()).try_for_each(|index| self.names_in(index))
+    }
+
+    #[inline]
+    fn references_of(&mut self, index: u16) -> Checked {
+        let pool = self.pool;
+        let points = |to: u16, tag: u8| {
+            require!(pool.tag(to) == tag, "Invalid constant pool index {to} in class file <class>");
+            Ok(())
+        };
+        match pool.tag(index) {
+            CLASS | STRING | METHOD_TYPE => points(words::<1>(pool.raw(index))[0], UTF8),
+            FIELD | METHOD | INTERFACE_METHOD => {
+                let [class, name_and_type] = words(pool.raw(index));
+                points(class, CLASS).and_then(|()| points(name_and_type, NAME_AND_TYPE))
+            }
+            NAME_AND_TYPE => {
+                let [name, descriptor] = words(pool.raw(index));
+                points(name, UTF8).and_then(|()| points(descriptor, UTF8))
+            }
+            DYNAMIC | INVOKE_DYNAMIC => {
+                let [bootstrap, name_and_type] = words(pool.raw(index));
+                self.bootstraps = self.bootstraps.max(usize::from(bootstrap) + 1);
+                points(name_and_type, NAME_AND_TYPE)
+            }
+            METHOD_HANDLE => self.handle_target(index),
+            _ => Ok(()),
+        }
+    }
+
+    /// A method handle's kind, and the index of its member.
+    fn handle(&self, index: u16) -> (u8, u16) {
+        let body = self.pool.raw(index);
+        (body[0], u16::from_be_bytes([body[1], body[2]]))
+    }
+
+    fn handle_target(&self, index: u16) -> Checked {
+        let (kind, to) = self.handle(index);
+        require!((1..self.pool.count()).contains(&to), "Invalid constant pool index {to} in class file <class>");
+        let what = match (kind, self.pool.tag(to)) {
+            (1..=4, FIELD) | (5..=8, METHOD) | (9, INTERFACE_METHOD) => return Ok(()),
+            (6 | 7, INTERFACE_METHOD) if self.major >= 52 => return Ok(()),
+            (1..=4, _) => "a field",
+            (5..=8, _) => "a method",
+            (9, _) => "an interface method",
+            _ => {
+                return fault(format_args!(
+                    "Bad method handle kind at constant pool index {index} in class file <class>"
+                ));
+            }
+        };
+        fault(format_args!("Invalid constant pool index {to} in class file <class> (not {what})"))
+    }
+
+    #[inline]
+    fn names_in(&mut self, index: u16) -> Checked {
+        let pool = self.pool;
+        let named_by = |reference: u16| words::<2>(pool.raw(words::<2>(pool.raw(reference))[1]));
+        match pool.tag(index) {
+            CLASS => self.class_name(words::<1>(pool.raw(index))[0])?,
+            METHOD_TYPE => drop(self.method_descriptor("type", words::<1>(pool.raw(index))[0])?),
+            NAME_AND_TYPE => {
+                let [name, descriptor] = words(pool.raw(index));
+                for part in [descriptor, name] {
+                    let is_empty = pool.text(part).is_empty();
+                    require!(!is_empty, "Illegal zero length constant pool entry at {part} in class <class>");
+                }
+                if pool.text(descriptor).starts_with('(') {
+                    self.method_name(name)?;
+                    self.method_descriptor(pool.text(name), descriptor)?;
+                } else {
+                    self.field_name(name)?;
+                    self.field_descriptor(name, descriptor)?;
+                }
+            }
+            tag @ (FIELD | DYNAMIC | METHOD | INTERFACE_METHOD | INVOKE_DYNAMIC) => {
+                let [name, descriptor] = named_by(index);
+                match (tag, pool.text(descriptor).starts_with('(')) {
+                    (FIELD, true) => return self.illegal_descriptor("Field", pool.text(name), descriptor),
+                    (DYNAMIC, true) => return self.illegal_descriptor("CONSTANT_Dynamic", pool.text(name), descriptor),
+                    (METHOD, true) => require!(
+                        !pool.text(name).starts_with('<') || pool.text(name) == "<init>",
+                        "Bad method name at constant pool index {name} in class file <class>"
+                    ),
+                    (FIELD | DYNAMIC, false) | (_, true) => {}
+                    (_, false) => return self.illegal_descriptor("Method", pool.text(name), descriptor),
+                }
+            }
+            METHOD_HANDLE => {
+                let (kind, member) = self.handle(index);
+                let [name, _] = named_by(member);
+                let what = if kind == HandleKind::NewInvokeSpecial as u8 { "constructor" } else { "method" };
+                require!(
+                    !(5..=8).contains(&kind) || (pool.text(name) == "<init>") == (what == "constructor"),
+                    "Bad {what} name at constant pool index {name} in class file <class>"
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
