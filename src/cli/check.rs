@@ -11,7 +11,7 @@ use super::target::Target;
 use super::{Status, output};
 use crate::classpath::Store;
 use crate::project::{Project, SETTINGS_FILE};
-use crate::report::{self, Baseline, Report};
+use crate::report::{self, Baseline, Report, Repository};
 use crate::rules::Severity;
 use crate::workspace::Pass;
 
@@ -24,7 +24,7 @@ pub struct Args {
     /// The lowest severity that gives exit status 1 [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
-    /// Also list the info findings that lie in libraries
+    /// Also list the info findings that lie in libraries, and every place of a repeated finding
     #[arg(long)]
     all: bool,
     /// Report only the findings that are not in this file
@@ -45,6 +45,8 @@ enum Format {
     #[default]
     Text,
     Json,
+    Sarif,
+    Github,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -60,6 +62,7 @@ pub struct Reporting {
     pub all: bool,
     format: Format,
     fail_on: FailOn,
+    repository: Repository,
     baseline: Option<Baseline>,
     write_baseline: Option<PathBuf>,
 }
@@ -95,6 +98,7 @@ impl Reporting {
             all: args.all || settings.all,
             format: choose(args.format, "format", settings.format.as_deref())?,
             fail_on: choose(args.fail_on, "fail-on", settings.fail_on.as_deref())?,
+            repository: Repository::of(project),
             baseline: baseline.map(|file| Baseline::read(file)).transpose()?,
             write_baseline: args.write_baseline.clone(),
         })
@@ -109,9 +113,12 @@ impl Reporting {
             output::say(&format!("Wrote {} to {}", report::counted(report.baselined, "finding"), file.display()));
         }
         self.baseline.iter().for_each(|baseline| baseline.subtract_from(report));
+        let options = report::text::Options { color: output::has_color(), every_place: self.all };
         output::print(|out| match self.format {
-            Format::Text => report::text::write(report, output::has_color(), out),
+            Format::Text => report::text::write(report, options, out),
             Format::Json => report::json::write(report, out),
+            Format::Sarif => report::sarif::write(report, &self.repository, out),
+            Format::Github => report::github::write(report, &self.repository, out),
         })?;
         let gravest = report.findings.iter().map(|located| located.finding.severity).max();
         Ok(match (self.fail_on, gravest) {

@@ -3,21 +3,25 @@
 //! Invariant: a report's order depends on its findings alone, never on threads or on ids.
 
 mod baseline;
+pub mod github;
 mod ignore;
 pub mod json;
+mod repository;
+pub mod sarif;
 mod source;
 pub mod text;
 mod words;
 
 pub use baseline::Baseline;
 pub use ignore::{IgnoreComment, Ignores, UNUSED_IGNORE, ignore_comments};
+pub use repository::Repository;
 pub use source::{Compiled, Source, Sources, Text};
 pub use words::{counted, printable, shown};
 
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::project::FileRange;
 use crate::rules::{Coverage, Finding, Related, Severity};
@@ -63,6 +67,20 @@ impl Report {
 
     fn sort(&mut self) {
         self.findings.par_sort_by(|left, right| left.order().cmp(&right.order()));
+    }
+
+    /// The findings by root cause, in order.
+    fn stories(&self) -> Vec<Vec<&Located>> {
+        let (mut stories, mut places) = (Vec::new(), FxHashMap::default());
+        for located in &self.findings {
+            let it = &located.finding;
+            let place = *places.entry((it.severity, it.rule, &it.story)).or_insert_with(|| {
+                stories.push(Vec::new());
+                stories.len() - 1
+            });
+            stories[place].push(located);
+        }
+        stories
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -1,0 +1,35 @@
+//! Paths as a code host wants them: relative to the root of the repository, whatever was checked.
+
+use std::path::{Path, PathBuf};
+
+use crate::project::{FileRange, Position, Project, SETTINGS_FILE};
+
+pub struct Repository {
+    root: PathBuf,
+    /// Where a finding with no source is shown: the build file, or else the own code.
+    pub(super) fallback: FileRange,
+}
+
+impl Repository {
+    pub fn of(project: &Project) -> Repository {
+        let checkout = project.root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+        let here = std::env::current_dir().ok().filter(|here| project.root.starts_with(here));
+        let names =
+            ["pom.xml", "build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle", SETTINGS_FILE];
+        let build_file = names.iter().map(|name| project.root.join(name)).find(|file| file.is_file());
+        let mut entries = project.programs.iter().flat_map(|program| &program.loaders).flat_map(|it| &it.entries);
+        let own_code = entries.find(|entry| entry.own).map(|entry| entry.location.path.clone());
+        let (file, start) = (build_file.or(own_code).unwrap_or_default(), Position { line: 1, column: 1 });
+        Repository {
+            root: checkout.or(here).unwrap_or_else(|| project.root.clone()),
+            fallback: FileRange { file, start, end: start },
+        }
+    }
+
+    /// With slashes, and with links resolved. It is absolute if the file lies outside.
+    pub(super) fn path(&self, file: &Path) -> String {
+        let real = dunce::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+        let inside = real.strip_prefix(&self.root).ok().filter(|inside| !inside.as_os_str().is_empty());
+        inside.unwrap_or(&real).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
+}
