@@ -1,3 +1,4 @@
 //! What can run, and what it meets on the way.
 
 pub mod flow;
+pub mod reach;

@@ -4,6 +4,7 @@
 //! form is kept with its entry, so programs and passes that share a jar share the work.
 
 mod archive;
+mod declared;
 mod entry;
 mod folder;
 mod image;
@@ -12,6 +13,7 @@ mod listing;
 mod manifest;
 mod store;
 
+pub use declared::{Declared, Need};
 pub use entry::{ClassError, Entry, Location};
 pub use image::Image;
 pub use jdk::{Jdk, Runtime};

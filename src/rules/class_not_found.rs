@@ -1,6 +1,9 @@
 //! `class-not-found`: a lookup by name fails, and nothing recovers.
 
-use super::{Phase, Rule};
+use super::missing_class::explain_absence;
+use super::{Finding, Phase, Place, Rule, Severity};
+use crate::classfile::descriptor::dotted;
+use crate::vm::{Failure, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "class-not-found",
@@ -24,3 +27,14 @@ public class Main {
     fix: "\
 Add the jar that has the class to the run-time class path, or correct the name.",
 };
+
+pub fn finding(vm: &Vm, failure: &Failure, severity: Severity, place: Place, trace: Vec<Place>) -> Option<Finding> {
+    let Thrown::NoClass { name, loader } = failure.root() else { return None };
+    let mut finding = Finding::new(RULE.name, severity, dotted(name), String::new(), place);
+    finding.place.tokens.insert(0, dotted(name));
+    finding.throws = vm.lookup_throwable(failure);
+    finding.trace = trace;
+    finding.label = "looked up by name, and no handler recovers".into();
+    explain_absence(vm, *loader, name, &mut finding);
+    Some(finding)
+}

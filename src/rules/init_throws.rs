@@ -1,6 +1,10 @@
 //! `init-throws`: a static initializer always throws.
 
-use super::{Phase, Rule};
+use super::names::class_label;
+use super::{Finding, Phase, Place, Rule, Severity};
+use crate::classfile::descriptor::dotted;
+use crate::vm::Vm;
+use crate::vm::init::Death;
 
 pub const RULE: Rule = Rule {
     name: "init-throws",
@@ -28,3 +32,13 @@ public class Main {
     fix: "\
 Correct the cause, or move the work out of the initializer, to where a caller can handle its failure.",
 };
+
+/// A library class whose initializer always throws, at the own line that leads there.
+pub fn at_use(vm: &Vm, death: &Death, severity: Severity, place: Place, trace: Vec<Place>) -> Finding {
+    let class = &vm.class(death.class).name;
+    let summary = format!("the initializer of {} always throws", class_label(class));
+    let mut finding = Finding::new(RULE.name, severity, dotted(class), summary, place);
+    finding.throws = Some(death.throwable.clone());
+    finding.trace = trace;
+    finding
+}

@@ -200,6 +200,12 @@ impl Thrown {
         })
     }
 
+    /// Whether the very class that was asked for is absent, so that a lookup by name throws
+    /// `ClassNotFoundException` and no error.
+    pub fn is_absence(&self) -> bool {
+        self.chain().all(|thrown| matches!(thrown, Thrown::NoClass { .. } | Thrown::InArray { .. }))
+    }
+
     /// The failure that the others only pass on.
     pub fn root(&self) -> &Thrown {
         self.chain().last().unwrap_or(self)

@@ -190,7 +190,7 @@ impl<'a> Call<'_, 'a> {
             let Known::String(name) = self.known(flow, lookup.name)? else { return None };
             let loaded = vm.load(flow.method.class.loader, &internal(&name));
             failure = loaded.and_then(|class| if lookup.initializes { vm.link(class) } else { Ok(()) }).err();
-            if matches!(failure.as_deref(), Some(Thrown::NoClass { .. })) {
+            if failure.as_ref().is_some_and(|failure| failure.is_absence()) {
                 return vm.core_class("java/lang/ClassNotFoundException").ok();
             }
         }

@@ -1,0 +1,261 @@
+//! The graph of what leads to what, before any guard is looked at.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::Cause;
+use crate::vm::{ClassId, MethodId, Site};
+
+/// The distance of a node that nothing leads to.
+pub const FAR: u32 = u32::MAX;
+const NO_EDGE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The launcher, or whoever calls own code.
+    Root,
+    Method(MethodId),
+    /// All virtual calls that resolve to this method. It leads to each method that they may select.
+    Selector(MethodId),
+    /// A call of `resolved` selects nothing on this receiver.
+    Unselectable {
+        receiver: ClassId,
+        resolved: MethodId,
+    },
+    Init(ClassId),
+    /// An object of exactly this class exists.
+    Made(ClassId),
+    /// An object of this class or of a subtype exists.
+    Instance(ClassId),
+    /// Reflection makes an object of this class.
+    Reflected(ClassId),
+    /// `ServiceLoader` does.
+    Provider(ClassId),
+    /// A framework inspects this class, makes an object of it, and calls its annotated methods.
+    Component(ClassId),
+}
+
+/// How sure it is that an edge is taken once its instruction runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// It makes objects, but a failure beyond it is caught, or may well be.
+    Shielded,
+    /// It exists only because some subtype is instantiated somewhere, or a string names a class.
+    Loose,
+    Sure,
+    /// The one known target.
+    Certain,
+}
+
+/// Nodes are numbered in an order that depends on the program alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub from: NodeId,
+    pub to: NodeId,
+    /// The instruction, where `from` is a method.
+    pub pc: u16,
+    pub strength: Strength,
+    /// The edges into a node, and those out of it, are linked lists.
+    next_in: u32,
+    next_out: u32,
+}
+
+/// A failure at a node, which no one has yet asked whether anyone gets to.
+#[derive(Clone)]
+pub struct Hazard {
+    pub at: Spot,
+    pub cause: Cause,
+    /// Frames that the interpreter saw below that spot, the innermost first.
+    pub below: Vec<Site>,
+}
+
+/// Where a search starts.
+#[derive(Clone)]
+pub struct Spot {
+    pub node: NodeId,
+    pub pc: u16,
+    /// The calls that carry a constant from that instruction to the failure, the innermost first.
+    pub inner: Vec<Site>,
+    /// The most that a path to it can be.
+    pub strength: Strength,
+}
+
+struct Vertex {
+    node: Node,
+    first_in: u32,
+    first_out: u32,
+}
+
+pub struct Graph {
+    vertices: Vec<Vertex>,
+    ids: FxHashMap<Node, NodeId>,
+    edges: Vec<Edge>,
+    pub hazards: Vec<Hazard>,
+}
+
+impl Spot {
+    pub fn new(node: NodeId, pc: u16) -> Spot {
+        Spot { node, pc, inner: Vec::new(), strength: Strength::Certain }
+    }
+}
+
+impl NodeId {
+    pub const ROOT: NodeId = NodeId(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Node {
+    /// The class whose code or object it stands for.
+    pub fn class(self) -> Option<ClassId> {
+        match self {
+            Node::Root | Node::Selector(_) | Node::Unselectable { .. } => None,
+            Node::Method(method) => Some(method.class),
+            Node::Init(class) | Node::Made(class) | Node::Instance(class) => Some(class),
+            Node::Reflected(class) | Node::Provider(class) | Node::Component(class) => Some(class),
+        }
+    }
+}
+
+impl Graph {
+    pub fn new() -> Graph {
+        let mut graph =
+            Graph { vertices: Vec::new(), ids: FxHashMap::default(), edges: Vec::new(), hazards: Vec::new() };
+        graph.add(Node::Root);
+        graph
+    }
+
+    pub fn add(&mut self, node: Node) -> NodeId {
+        *self.ids.entry(node).or_insert_with(|| {
+            self.vertices.push(Vertex { node, first_in: NO_EDGE, first_out: NO_EDGE });
+            NodeId(self.vertices.len() as u32 - 1)
+        })
+    }
+
+    pub fn connect(&mut self, from: NodeId, pc: u16, to: Node, strength: Strength) {
+        let (to, edge) = (self.add(to), self.edges.len() as u32);
+        let next_in = std::mem::replace(&mut self.vertices[to.index()].first_in, edge);
+        let next_out = std::mem::replace(&mut self.vertices[from.index()].first_out, edge);
+        self.edges.push(Edge { from, to, pc, strength, next_in, next_out });
+    }
+
+    pub fn size(&self) -> u32 {
+        self.vertices.len() as u32
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> {
+        (0..).map(NodeId).zip(self.vertices.iter().map(|vertex| vertex.node))
+    }
+
+    pub fn node(&self, id: NodeId) -> Node {
+        self.vertices[id.index()].node
+    }
+
+    pub fn find(&self, node: Node) -> Option<NodeId> {
+        self.ids.get(&node).copied()
+    }
+
+    /// The newest first.
+    pub fn edges_into(&self, id: NodeId) -> impl Iterator<Item = &Edge> {
+        let edge = |index: u32| self.edges.get(index as usize);
+        std::iter::successors(edge(self.vertices[id.index()].first_in), move |last| edge(last.next_in))
+    }
+
+    pub fn edges_from(&self, id: NodeId) -> impl Iterator<Item = &Edge> {
+        let edge = |index: u32| self.edges.get(index as usize);
+        std::iter::successors(edge(self.vertices[id.index()].first_out), move |last| edge(last.next_out))
+    }
+
+    /// The object that must exist for a selector to lead along this edge.
+    pub fn receiver_for(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
+        match (self.node(from), self.node(to)) {
+            (Node::Selector(resolved), Node::Method(target)) if target != resolved => {
+                self.find(Node::Instance(target.class))
+            }
+            (Node::Selector(_), Node::Unselectable { receiver, .. }) => self.find(Node::Made(receiver)),
+            _ => None,
+        }
+    }
+
+    /// Sets the strength of each selector's edges, now that all of its targets are known.
+    pub fn grade_selectors(&mut self) {
+        for index in 0..self.edges.len() {
+            let Edge { from, to, next_out, .. } = self.edges[index];
+            if let Node::Selector(resolved) = self.node(from)
+                && next_out == NO_EDGE
+                && self.vertices[from.index()].first_out == index as u32
+            {
+                // The one implementation of an interface could still have a proxy beside it.
+                let is_itself = self.node(to) == Node::Method(resolved);
+                self.edges[index].strength = if is_itself { Strength::Certain } else { Strength::Sure };
+            }
+        }
+    }
+
+    /// How many edges lie between the sources and each node.
+    pub fn distances(&self, sources: impl IntoIterator<Item = NodeId>) -> Vec<u32> {
+        let mut distances = vec![FAR; self.vertices.len()];
+        self.spread(&mut distances, sources.into_iter().map(|id| (id, 0)), |_, _| true);
+        distances
+    }
+
+    /// The same along sure edges. A selector surely leads to the method of an object that is surely made.
+    pub fn sure_distances(&self, sources: impl IntoIterator<Item = NodeId>) -> Vec<u32> {
+        let mut distances = vec![FAR; self.vertices.len()];
+        let mut starts: Vec<(NodeId, u32)> = sources.into_iter().map(|id| (id, 0)).collect();
+        let mut waiting: Vec<Edge> = Vec::new();
+        while !starts.is_empty() {
+            self.spread(&mut distances, starts.drain(..), |edge, distances| {
+                let is_sure = self.is_sure(edge, distances);
+                if !is_sure && matches!(self.node(edge.from), Node::Selector(_)) {
+                    waiting.push(*edge);
+                }
+                is_sure
+            });
+            waiting.retain(|edge| distances[edge.to.index()] == FAR);
+            let ready = waiting.iter().filter(|edge| self.is_sure(edge, &distances));
+            starts.extend(ready.map(|edge| (edge.to, distances[edge.from.index()] + 1)));
+        }
+        distances
+    }
+
+    pub fn is_sure(&self, edge: &Edge, sure_distances: &[u32]) -> bool {
+        let receiver = || match (self.node(edge.from), self.node(edge.to)) {
+            (Node::Selector(resolved), Node::Method(target)) if target == resolved => {
+                self.find(Node::Instance(target.class))
+            }
+            _ => self.receiver_for(edge.from, edge.to),
+        };
+        edge.strength >= Strength::Sure || receiver().is_some_and(|made| sure_distances[made.index()] != FAR)
+    }
+
+    /// Breadth first, over the nodes that have no distance yet.
+    pub fn spread(
+        &self,
+        distances: &mut [u32],
+        starts: impl Iterator<Item = (NodeId, u32)>,
+        mut follows: impl FnMut(&Edge, &[u32]) -> bool,
+    ) {
+        let mut queue = VecDeque::new();
+        for (id, distance) in starts {
+            if distances[id.index()] == FAR {
+                distances[id.index()] = distance;
+                queue.push_back(id);
+            }
+        }
+        while let Some(id) = queue.pop_front() {
+            for edge in self.edges_from(id) {
+                if distances[edge.to.index()] == FAR && follows(edge, distances) {
+                    distances[edge.to.index()] = distances[id.index()] + 1;
+                    queue.push_back(edge.to);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What stands between a call and what it leads to: conditions, arguments and handlers.
+
+use super::graph::{Node, Strength};
+use super::search::Hop;
+use crate::analysis::flow::{Arguments, Conditions, Fate, Flow, Step, Value};
+use crate::classfile::{Handler, Instruction, Invoke};
+use crate::vm::init::Known;
+use crate::vm::link::Resolved;
+use crate::vm::{ClassId, MethodId, Site, Vm};
+
+pub struct Guards<'a> {
+    pub vm: &'a Vm<'a>,
+    pub conditions: Conditions<'a>,
+}
+
+/// How sure a path is, once the constants of its first call have been carried down it.
+#[derive(Clone, Copy)]
+pub struct Grade {
+    /// That of the weakest edge.
+    pub strength: Strength,
+    /// Whether each instruction after the first is on every normal path of its method.
+    pub is_unavoidable: bool,
+}
+
+impl Guards<'_> {
+    /// `hops` run from a caller down toward the failure. The lower ones have been found passable
+    /// with no constants, so the walk ends where the constants do.
+    pub fn can_take(&self, hops: &[Hop]) -> bool {
+        self.walk(hops, false).is_some()
+    }
+
+    /// `None` if the path cannot be taken.
+    pub fn grade(&self, hops: &[Hop]) -> Option<Grade> {
+        self.walk(hops, true)
+    }
+
+    fn walk(&self, hops: &[Hop], to_the_end: bool) -> Option<Grade> {
+        let mut grade = Grade { strength: Strength::Certain, is_unavoidable: true };
+        let mut arguments = Arguments::new();
+        let mut named = None;
+        for (place, hop) in hops.iter().enumerate() {
+            let next = hops.get(place + 1).map(|hop| hop.node);
+            let mut strength = hop.strength;
+            match hop.node {
+                Node::Method(_) if place > 0 && arguments.is_empty() && !to_the_end => break,
+                Node::Method(method) => {
+                    let Some(flow) = self.conditions.flow(method, &arguments) else {
+                        (grade.is_unavoidable, arguments, named) = (false, Arguments::new(), None);
+                        continue;
+                    };
+                    let step = flow.step(hop.pc).filter(|step| !self.is_cast_of_null(&flow, &arguments, step))?;
+                    grade.is_unavoidable &= place == 0 || to_the_end && flow.is_on_every_path(hop.pc);
+                    let call = match (step.instruction, next) {
+                        (Instruction::Invoke(_, index), Some(Node::Method(to) | Node::Selector(to))) => {
+                            Some((index, to))
+                        }
+                        _ => None,
+                    };
+                    // A reflective call leads to a method too, but not with its own operands.
+                    let call = call
+                        .filter(|&(_, to)| flow.member(step).is_some_and(|it| it.name == self.vm.method(to).name()));
+                    named = call.and_then(|(index, _)| Some(self.vm.resolve_owner(flow.method.class, index).ok()?.1));
+                    arguments = call.map(|_| self.conditions.passed(&flow, &arguments, step)).unwrap_or_default();
+                }
+                Node::Selector(resolved) => {
+                    if let Some(is_certain) =
+                        next.and_then(|next| self.selects(resolved, named, arguments.first(), next).transpose())
+                    {
+                        strength = is_certain.ok().map(|()| Strength::Certain)?;
+                    }
+                }
+                _ => arguments.clear(),
+            }
+            grade.strength = grade.strength.min(strength);
+        }
+        Some(grade)
+    }
+
+    /// `Ok(Some)` if the receiver is known and selects `target`, `Err` if it cannot, else `Ok(None)`.
+    fn selects(
+        &self,
+        resolved: MethodId,
+        named: Option<ClassId>,
+        receiver: Option<&Option<Known>>,
+        target: Node,
+    ) -> Result<Option<()>, ()> {
+        let vm = self.vm;
+        let class = if let Node::Unselectable { receiver, .. } = target { Some(receiver) } else { target.class() };
+        let is_related =
+            |(class, named)| named == resolved.class || vm.is_subtype(class, named) || vm.is_subtype(named, class);
+        match (receiver, target) {
+            (Some(Some(Known::Object(exact))), Node::Method(method)) => {
+                (vm.select(*exact, resolved, Invoke::Virtual) == Ok(method)).then_some(Some(())).ok_or(())
+            }
+            (Some(Some(Known::Object(exact))), _) => (class == Some(*exact)).then_some(Some(())).ok_or(()),
+            (Some(Some(Known::Null)), _) => Err(()),
+            _ => class.zip(named).is_none_or(is_related).then_some(None).ok_or(()),
+        }
+    }
+
+    /// These two resolve nothing for null. A cast of a value that must be of an absent class sees only that.
+    fn is_cast_of_null(&self, flow: &Flow, arguments: &Arguments, step: &Step) -> bool {
+        matches!(step.instruction, Instruction::CheckCast(_) | Instruction::InstanceOf(_))
+            && self.conditions.known(flow, arguments, step.operands[0]) == Some(Known::Null)
+    }
+
+    pub fn can_run(&self, site: Site) -> bool {
+        let flow = self.conditions.flow(site.method, &Arguments::new());
+        flow.is_none_or(|flow| {
+            flow.step(site.pc).is_some_and(|step| !self.is_cast_of_null(&flow, &Arguments::new(), step))
+        })
+    }
+
+    pub fn is_unavoidable(&self, site: Site) -> bool {
+        self.conditions.flow(site.method, &Arguments::new()).is_some_and(|flow| flow.is_on_every_path(site.pc))
+    }
+
+    pub fn fate(&self, site: Site, thrown: ClassId) -> Fate {
+        let is_covered =
+            self.vm.method(site.method).code().is_some_and(|code| code.handlers().any(|it| it.covers(site.pc)));
+        let flow = is_covered.then(|| self.conditions.whole_flow(site.method)).flatten();
+        flow.map_or(Fate::Escapes(thrown), |flow| flow.fate_of(self.vm, site.pc, thrown))
+    }
+
+    pub fn catches_everything(&self, site: Site, handler: Handler) -> bool {
+        let caught = self.vm.class(site.method.class).file.pool.class(handler.catch_type);
+        caught.is_none_or(|name| {
+            matches!(
+                name,
+                "java/lang/Throwable" | "java/lang/Error" | "java/lang/Exception" | "java/lang/RuntimeException"
+            )
+        })
+    }
+
+    /// Whether the user wrote a handler that does nothing. Compilers write some too, for `switch`.
+    pub fn swallows(&self, site: Site, handler: Handler) -> bool {
+        let method = self.vm.method(site.method);
+        let is_generated = method.class.flags.is_synthetic() || method.name().starts_with("$SWITCH_TABLE$");
+        method.class.own
+            && !is_generated
+            && self.conditions.whole_flow(site.method).is_some_and(|flow| flow.does_nothing(handler))
+    }
+
+    /// Whether `site` makes a lambda for a helper that calls it only under a handler for `thrown`.
+    pub fn is_run_under_handler(&self, site: Site, thrown: ClassId) -> bool {
+        let is_guarded = || {
+            let flow = self.conditions.flow(site.method, &Arguments::new())?;
+            flow.step(site.pc).filter(|step| matches!(step.instruction, Instruction::InvokeDynamic(_)))?;
+            let lambda = Value::Result(site.pc);
+            let call = flow.uses_of(lambda).find(|step| matches!(step.instruction, Instruction::Invoke(..)))?;
+            let Resolved::Method(helper) = self.vm.link_instruction(flow.method, call.instruction).ok()?.resolved
+            else {
+                return None;
+            };
+            let inner = (!self.vm.class(helper.class).is_jdk()).then(|| self.conditions.whole_flow(helper))??;
+            let parameter = Value::Parameter(call.operands.iter().position(|&operand| operand == lambda)? as u16);
+            let is_call_on_it = |step: &&Step| {
+                matches!(step.instruction, Instruction::Invoke(Invoke::Interface, _)) && step.operands[0] == parameter
+            };
+            let mut calls = inner.steps().filter(is_call_on_it).peekable();
+            calls.peek()?;
+            Some(calls.all(|call| matches!(inner.fate_of(self.vm, call.pc, thrown), Fate::Recovered(_))))
+        };
+        is_guarded() == Some(true)
+    }
+}

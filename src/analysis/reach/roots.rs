@@ -1,0 +1,205 @@
+//! Where a program starts: its main classes, or else all of its own code.
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::build::Builder;
+use super::graph::{FAR, Graph, Node, NodeId, Strength};
+use super::reflection::{Members, list_members};
+use super::scan::{Scan, is_virtual};
+use super::{Cause, Focus, frameworks};
+use crate::classfile::descriptor::{dotted, internal};
+use crate::vm::load::{LoaderId, Origin};
+use crate::vm::{Class, ClassId, Failure, Method, Thrown, Vm, name_patterns};
+
+/// An own class that its loader does take from own code.
+pub struct OwnClass<'a> {
+    pub name: &'a str,
+    pub loader: LoaderId,
+    pub origin: Origin,
+    /// Whether it loads and links.
+    pub verdict: Result<ClassId, Failure>,
+}
+
+pub fn own_classes<'a>(vm: &'a Vm, focus: Focus) -> Vec<OwnClass<'a>> {
+    let own = |(name, loader, origin): (&'a str, LoaderId, Origin)| {
+        let is_wanted = focus.includes(name) && vm.locate(loader, name) == Some((loader, origin)) && !vm.is_cancelled();
+        is_wanted.then(|| OwnClass { name, loader, origin, verdict: load_and_link(vm, loader, name) })
+    };
+    vm.own_classes().into_par_iter().filter_map(own).collect()
+}
+
+fn load_and_link(vm: &Vm, loader: LoaderId, name: &str) -> Result<ClassId, Failure> {
+    vm.load(loader, name).and_then(|class| vm.link(class).map(|()| class))
+}
+
+pub fn is_main(method: Method) -> bool {
+    method.name() == "main"
+        && !method.flags().is_private()
+        && matches!(method.descriptor(), "([Ljava/lang/String;)V" | "()V")
+}
+
+/// What the launcher does with each main class, and all that an `--entry` class exposes.
+pub fn add_mains(vm: &Vm, builder: &mut Builder) -> Result<()> {
+    let mut scan = Scan::default();
+    for main in &vm.program.mains {
+        let name = internal(main);
+        let loaders = vm.program_loaders().map(|loader| loader.id);
+        let Some(loader) = loaders.into_iter().find(|&loader| vm.locate(loader, &name).is_some()) else {
+            bail!("the main class {main} is not on the class path");
+        };
+        let launched =
+            vm.load(loader, &name).and_then(|class| list_members(vm, class, Members::PUBLIC_METHODS).map(|()| class));
+        let class = match launched {
+            Ok(class) => class,
+            Err(failure) => {
+                scan.hazards.push((0, Cause::Launch { main: name, loader, failure }));
+                continue;
+            }
+        };
+        let Some(method) = vm
+            .superclasses(class)
+            .flat_map(Class::methods)
+            .filter(|&it| is_main(it))
+            .max_by_key(|it| (it.class.id == class, it.descriptor().len()))
+        else {
+            bail!("the main class {main} has no main method");
+        };
+        scan.leads(
+            if method.flags().is_static() { Node::Init(class) } else { Node::Reflected(class) },
+            Strength::Certain,
+        );
+        scan.leads(Node::Method(method.id), Strength::Certain);
+    }
+
+    let patterns = name_patterns(&vm.program.entries)?;
+    for loader in vm.program_loaders().filter(|_| !patterns.is_empty()) {
+        let names = loader.path.slots().iter().flat_map(|slot| slot.entry.classes()).map(|(_, name)| name);
+        for name in names.filter(|name| patterns.is_match(dotted(name))) {
+            match load_and_link(vm, loader.id, name) {
+                Ok(class) => expose(vm, vm.class(class), &mut scan),
+                Err(failure) => scan.fails(0, failure),
+            }
+        }
+    }
+    builder.merge(NodeId::ROOT, scan);
+    Ok(())
+}
+
+/// Every own method is scanned. Those that other packages can call are roots.
+pub fn add_own_code(vm: &Vm, own: &[OwnClass], builder: &mut Builder) {
+    let classes = || own.iter().filter_map(|own| own.verdict.as_ref().ok()).map(|&class| vm.class(class));
+    let scan = |class: &Class| {
+        let mut scan = Scan::default();
+        if class.flags.is_public() && frameworks::is_enabled(vm, class) {
+            expose(vm, class, &mut scan);
+        }
+        for main in class.methods().filter(|&method| is_main(method) && method.flags().is_static()) {
+            scan.leads(Node::Init(class.id), Strength::Certain);
+            scan.leads(Node::Method(main.id), Strength::Certain);
+        }
+        scan
+    };
+    for scan in classes().collect::<Vec<_>>().into_par_iter().map(scan).collect::<Vec<_>>() {
+        builder.merge(NodeId::ROOT, scan);
+    }
+    for class in classes() {
+        builder.graph.add(Node::Init(class.id));
+        for method in class.methods().filter(|method| !method.flags().is_abstract()) {
+            builder.graph.add(Node::Method(method.id));
+        }
+    }
+}
+
+fn expose(vm: &Vm, class: &Class, scan: &mut Scan) {
+    scan.leads(Node::Init(class.id), Strength::Certain);
+    scan.leads(Node::Made(class.id), Strength::Certain);
+    let is_callable = |method: &Method| method.flags().is_exposed() && !method.flags().is_bridge();
+    for method in class.methods().filter(is_callable).filter(|&method| frameworks::is_method_enabled(vm, method)) {
+        scan.leads(Node::Method(method.id), Strength::Certain);
+    }
+}
+
+/// Own code with no caller is judged through its class, and is a root if that has no user either.
+pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
+    let own_nodes: Vec<(NodeId, Node)> = (graph.nodes())
+        .filter(|(_, node)| {
+            matches!(node, Node::Method(_) | Node::Init(_)) && node.class().is_some_and(|it| vm.class(it).own)
+        })
+        .collect();
+    let used = UsedByBroken::new(vm, own);
+    let is_switched_off = |node: Node| match node {
+        Node::Method(id) => {
+            let method = vm.method(id);
+            used.has(&method.class.name, method.name())
+                || !frameworks::is_method_enabled(vm, method)
+                || !frameworks::is_enabled(vm, method.class)
+        }
+        _ => node
+            .class()
+            .map(|id| vm.class(id))
+            .is_some_and(|class| used.has(&class.name, "") || !frameworks::is_enabled(vm, class)),
+    };
+    let is_uncalled = |graph: &Graph, id| graph.edges_into(id).next().is_none();
+    let (switched_off, own_nodes): (Vec<_>, Vec<_>) =
+        own_nodes.into_par_iter().partition(|&(id, node)| is_uncalled(graph, id) && is_switched_off(node));
+    for &(id, node) in &own_nodes {
+        let (Node::Method(method), None) = (node, graph.edges_into(id).next()) else { continue };
+        let instance = is_virtual(vm.method(method)).then(|| graph.find(Node::Instance(method.class))).flatten();
+        if let Some(class) = instance.or_else(|| graph.find(Node::Init(method.class))) {
+            graph.connect(class, 0, node, Strength::Sure);
+        }
+    }
+    // First what nothing leads to, and then one node of each circle that is left.
+    let mut distances = graph.distances(switched_off.into_iter().map(|(id, _)| id).chain([NodeId::ROOT]));
+    for only_uncalled in [true, false] {
+        for &(id, node) in &own_nodes {
+            if distances[id.index()] == FAR && (!only_uncalled || is_uncalled(graph, id)) {
+                graph.connect(NodeId::ROOT, 0, node, Strength::Certain);
+                graph.spread(&mut distances, [(id, 1)].into_iter(), |_, _| true);
+            }
+        }
+    }
+}
+
+/// What own classes that cannot be linked refer to. It has a caller, though none that can run.
+pub struct UsedByBroken(FxHashSet<(String, String)>);
+
+impl UsedByBroken {
+    pub fn new(vm: &Vm, own: &[OwnClass]) -> UsedByBroken {
+        let mut used = FxHashSet::default();
+        for file in
+            own.iter().filter(|own| own.verdict.is_err()).filter_map(|own| vm.class_file(own.name, own.origin).ok())
+        {
+            let members =
+                (1..file.pool.count()).filter_map(|index| file.pool.member(index)).filter(|it| it.class != file.name());
+            used.extend(members.flat_map(|it| [it.name, ""].map(|name| (it.class.to_owned(), name.to_owned()))));
+        }
+        UsedByBroken(used)
+    }
+
+    /// An empty `member` asks for any.
+    pub fn has(&self, class: &str, member: &str) -> bool {
+        !self.0.is_empty() && self.0.contains(&(class.to_owned(), member.to_owned()))
+    }
+}
+
+/// The innermost own class that a failure to load or link passes through, by name.
+pub fn broken_own_class<'t>(vm: &'t Vm, loader: LoaderId, thrown: &'t Thrown) -> Option<&'t str> {
+    let name_in = |thrown: &'t Thrown| match thrown {
+        Thrown::InSupertype { class: name, .. } | Thrown::BadSupertype { name, .. } | Thrown::Circularity { name } => {
+            Some(&**name)
+        }
+        Thrown::WrongName { name, .. } | Thrown::Format { name, .. } | Thrown::Version { name, .. } => {
+            Some(name.as_str())
+        }
+        Thrown::ProhibitedPackage { name, .. } => Some(name.as_str()),
+        Thrown::InVerifier { site, .. } | Thrown::Verify { site, .. } => Some(&*vm.class(site.method.class).name),
+        _ => None,
+    };
+    let is_own = |name: &&str| {
+        vm.locate(loader, name).and_then(|(_, origin)| vm.declaration_of(origin)).is_some_and(|it| it.own)
+    };
+    thrown.chain().filter_map(name_in).filter(is_own).last()
+}

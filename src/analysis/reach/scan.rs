@@ -1,0 +1,242 @@
+//! What one node leads to. This is one straight read of a method, with no thought for its guards.
+
+use super::graph::{Node, Strength};
+use super::{Cause, frameworks, reflection};
+use crate::classfile::descriptor::internal;
+use crate::classfile::{Constant, HandleKind, Instruction, Invoke};
+use crate::vm::link::Resolved;
+use crate::vm::{Class, ClassId, Failure, Method, MethodId, Thrown, Vm};
+
+#[derive(Default)]
+pub struct Scan {
+    pub edges: Vec<(u16, Node, Strength)>,
+    pub hazards: Vec<(u16, Cause)>,
+    /// Where a call of each method leads, should anyone make one.
+    pub overrides: Vec<(MethodId, Node)>,
+    /// Whether the method calls the reflection API.
+    pub reflects: bool,
+    /// Classes that a constant names, which some framework may make an object of.
+    pub named: Vec<(u16, ClassId)>,
+}
+
+pub fn scan(vm: &Vm, node: Node) -> Scan {
+    let mut scan = Scan::default();
+    match node {
+        Node::Root | Node::Selector(_) => {}
+        Node::Method(method) => scan.method(vm, vm.method(method)),
+        Node::Unselectable { receiver, resolved } => {
+            let kind = if vm.class(resolved.class).is_interface() { Invoke::Interface } else { Invoke::Virtual };
+            vm.select(receiver, resolved, kind).err().into_iter().for_each(|failure| scan.fails(0, failure));
+        }
+        Node::Init(class) => scan.initialization(vm, vm.class(class)),
+        Node::Made(class) => scan.object(vm, vm.class(class)),
+        Node::Instance(class) => scan.instance(vm, vm.class(class)),
+        Node::Reflected(class) | Node::Provider(class) => scan.construction(vm, vm.class(class)),
+        Node::Component(class) => frameworks::scan_component(vm, vm.class(class), &mut scan),
+    }
+    scan
+}
+
+pub fn is_virtual(method: Method) -> bool {
+    !method.flags().is_static() && !method.flags().is_private() && method.name() != "<init>"
+}
+
+impl Scan {
+    pub fn leads(&mut self, to: Node, strength: Strength) {
+        self.edges.push((0, to, strength));
+    }
+
+    pub fn fails(&mut self, pc: u16, failure: Failure) {
+        if *failure.root() != Thrown::Unknown {
+            self.hazards.push((pc, Cause::Linkage(failure)));
+        }
+    }
+
+    fn method(&mut self, vm: &Vm, method: Method) {
+        let Some(code) = method.code().filter(|_| vm.link(method.class.id).is_ok()) else { return };
+        for (pc, instruction) in code.instructions() {
+            if let Err(failure) = self.instruction(vm, method, pc, instruction) {
+                self.fails(pc, failure);
+            }
+        }
+    }
+
+    fn instruction(&mut self, vm: &Vm, from: Method, pc: u16, instruction: Instruction) -> Result<(), Failure> {
+        if let Instruction::InvokeDynamic(index) = instruction {
+            return self.call_site(vm, from, pc, index);
+        }
+        let linkage = vm.link_instruction(from, instruction)?;
+        if let Some(class) = linkage.initializes {
+            self.initializes(vm, from, pc, class, Strength::Certain)?;
+        }
+        match (instruction, linkage.resolved) {
+            (Instruction::Invoke(kind, _), Resolved::Method(method)) => {
+                let is_bound = matches!(kind, Invoke::Static | Invoke::Special);
+                self.calls(pc, vm.method(method), is_bound, Strength::Certain);
+            }
+            (Instruction::New(_), Resolved::Class(class)) => self.makes(vm, from, pc, vm.class(class)),
+            (Instruction::Ldc(_), Resolved::Class(class)) if vm.class(class).own => self.named.push((pc, class)),
+            (Instruction::Ldc(index), _) => {
+                self.named.extend(class_named_by(vm, from.class, index).map(|class| (pc, class)))
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A lambda counts as called from where it is made.
+    fn call_site(&mut self, vm: &Vm, from: Method, pc: u16, index: u16) -> Result<(), Failure> {
+        let site = vm.resolve_call_site(from.class, index)?;
+        let Some(lambda) = site.lambda else {
+            self.calls(pc, vm.method(site.bootstrap), true, Strength::Certain);
+            return Ok(());
+        };
+        let target = vm.method(lambda.implementation);
+        if matches!(lambda.kind, HandleKind::InvokeStatic | HandleKind::NewInvokeSpecial) {
+            self.initializes(vm, from, pc, target.class.id, Strength::Sure)?;
+        }
+        if lambda.kind == HandleKind::NewInvokeSpecial {
+            self.makes(vm, from, pc, target.class);
+        }
+        let is_bound = !matches!(lambda.kind, HandleKind::InvokeVirtual | HandleKind::InvokeInterface);
+        self.calls(pc, target, is_bound, Strength::Sure);
+        Ok(())
+    }
+
+    fn initializes(
+        &mut self,
+        vm: &Vm,
+        from: Method,
+        pc: u16,
+        class: ClassId,
+        strength: Strength,
+    ) -> Result<(), Failure> {
+        if !vm.class(class).is_jdk() && !vm.is_subclass(from.class.id, class) {
+            vm.link(class)?;
+            self.edges.push((pc, Node::Init(class), strength));
+        }
+        Ok(())
+    }
+
+    fn calls(&mut self, pc: u16, callee: Method, is_bound: bool, strength: Strength) {
+        let flags = callee.flags();
+        let is_bound = is_bound || flags.is_private() || flags.is_final() || callee.class.flags.is_final();
+        if callee.class.is_jdk() {
+            self.reflects |= reflection::is_api(callee);
+            // JDK code is not followed, but its abstract methods can lack an implementation.
+            if flags.is_abstract() {
+                self.edges.push((pc, Node::Selector(callee.id), strength));
+            }
+        } else {
+            self.edges.push((pc, if is_bound { Node::Method(callee.id) } else { Node::Selector(callee.id) }, strength));
+        }
+    }
+
+    /// An object is sure to be used if own code makes it, or if it stands in for a lambda.
+    fn makes(&mut self, vm: &Vm, from: Method, pc: u16, class: &Class) {
+        if class.is_jdk() {
+            return;
+        }
+        let is_callback = || {
+            class.file.attributes().get("EnclosingMethod").is_some()
+                && vm.supertypes(class.id).skip(1).all(Class::is_jdk)
+        };
+        let strength = if from.class.own || is_callback() { Strength::Sure } else { Strength::Loose };
+        self.edges.push((pc, Node::Made(class.id), strength));
+    }
+
+    /// §5.5, step 7: the superclass, and the interfaces that have a default method.
+    fn initialization(&mut self, vm: &Vm, class: &Class) {
+        if !class.is_interface() {
+            let interfaces = class.all_interfaces.iter().map(|&id| vm.class(id));
+            let with_defaults =
+                interfaces.filter(|it| !it.is_jdk() && it.initializer().is_some() && it.declares_default_method());
+            for supertype in class.superclass.map(|id| vm.class(id)).into_iter().chain(with_defaults) {
+                if !supertype.is_jdk() {
+                    self.leads(Node::Init(supertype.id), Strength::Certain);
+                }
+            }
+        }
+        if let Some(initializer) = class.initializer() {
+            self.leads(Node::Method(initializer.id), Strength::Certain);
+        }
+    }
+
+    /// Finds what only the exact class can tell: an abstract method that it leaves open or fills
+    /// with an inherited one, and defaults that conflict.
+    fn object(&mut self, vm: &Vm, class: &Class) {
+        self.leads(Node::Instance(class.id), Strength::Certain);
+        if class.flags.is_abstract() {
+            return;
+        }
+        let inherited = class.superclass.map_or(&[][..], |parent| &vm.class(parent).all_interfaces);
+        for supertype in vm.supertypes(class.id).filter(|supertype| supertype.flags.is_abstract()) {
+            let may_conflict = supertype.is_interface()
+                && !inherited.contains(&supertype.id)
+                && class.interfaces.len() + inherited.len() > 1;
+            let open = supertype.methods().filter(|it| it.flags().is_abstract() || may_conflict && is_virtual(*it));
+            for resolved in open.filter(|resolved| class.find_method(resolved.signature()).is_none()) {
+                match vm.select(class.id, resolved.id, Invoke::Virtual) {
+                    Err(_) => self
+                        .overrides
+                        .push((resolved.id, Node::Unselectable { receiver: class.id, resolved: resolved.id })),
+                    Ok(selected)
+                        if vm.class(selected.class).is_jdk() || vm.is_subtype(selected.class, supertype.id) => {}
+                    Ok(selected) => self.implements(resolved, selected),
+                }
+            }
+        }
+    }
+
+    fn instance(&mut self, vm: &Vm, class: &Class) {
+        for &supertype in class.superclass.iter().chain(&class.interfaces).filter(|&&id| !vm.class(id).is_jdk()) {
+            self.leads(Node::Instance(supertype), Strength::Certain);
+        }
+        let supertypes: Vec<&Class> = vm.supertypes(class.id).skip(1).collect();
+        for method in class.methods().filter(|&method| is_virtual(method) && !method.flags().is_abstract()) {
+            let signature = method.signature();
+            for inherited in supertypes.iter().filter_map(|supertype| supertype.find_method(signature)) {
+                if vm.overrides(method, inherited) {
+                    self.implements(inherited, method.id);
+                }
+            }
+        }
+    }
+
+    /// The JDK is assumed to call any override of one of its methods.
+    fn implements(&mut self, resolved: Method, target: MethodId) {
+        let edge = (0, Node::Method(target), Strength::Sure);
+        if !resolved.class.is_jdk() {
+            self.overrides.push((resolved.id, edge.1));
+        } else if self.edges.last() != Some(&edge) {
+            self.edges.push(edge);
+        }
+    }
+
+    /// Reflection takes the constructor with no parameters if there is one, and else any.
+    pub fn construction(&mut self, vm: &Vm, class: &Class) {
+        if let Err(failure) = vm.link(class.id) {
+            return self.fails(0, failure);
+        }
+        self.leads(Node::Init(class.id), Strength::Certain);
+        if !class.flags.is_abstract() {
+            self.leads(Node::Made(class.id), Strength::Certain);
+            let constructors = class.methods().filter(|method| method.name() == "<init>");
+            let is_only = constructors.count() == 1;
+            for constructor in class.methods().filter(|method| method.name() == "<init>") {
+                let is_usual = is_only || constructor.descriptor() == "()V";
+                self.leads(Node::Method(constructor.id), if is_usual { Strength::Certain } else { Strength::Loose });
+            }
+        }
+    }
+}
+
+/// The class outside the JDK whose binary name a string constant is.
+fn class_named_by(vm: &Vm, from: &Class, index: u16) -> Option<ClassId> {
+    let Constant::String(text) = from.file.pool.get(index)? else { return None };
+    let text = from.file.pool.text(text);
+    let (_, simple_name) = text.rsplit_once('.')?;
+    let name = (simple_name.starts_with(char::is_uppercase) && !text.contains([' ', '/'])).then(|| internal(text))?;
+    vm.locate(from.loader, &name).filter(|(_, origin)| !origin.is_jdk())?;
+    vm.load(from.loader, &name).ok().filter(|&class| class != from.id)
+}

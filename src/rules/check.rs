@@ -1,0 +1,28 @@
+//! Runs every rule on one program.
+
+use anyhow::Result;
+
+use super::{Finding, Focus, faults};
+
+use crate::analysis::reach::Reach;
+use crate::vm::Vm;
+use crate::vm::init::Initializers;
+
+/// What a pass covered, for the closing line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub own_classes: usize,
+    pub jars: usize,
+    pub initializers: usize,
+    pub initializers_not_followed: usize,
+}
+
+/// `all` adds the `info` findings that lie in libraries. `Err` means "could not check".
+pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage)> {
+    let initializers = Initializers::new(vm);
+
+    let reach = Reach::new(&initializers, focus, all)?;
+    let findings = faults::findings(vm, &reach, all);
+    vm.completeness()?;
+    Ok((findings, Coverage::default()))
+}
