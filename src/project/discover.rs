@@ -94,7 +94,7 @@ pub fn discover(path: Option<&Path>, flags: &Settings, options: &Options) -> Res
         (settings, ignores) = Settings::parse(&Text::read(&file)?)?;
         project.notes.push(format!("settings from {}", file.display()));
     }
-    project.watch.build_files.insert(file);
+    project.watch.build_files.insert(file.clone());
     let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
     let flags = flags.clone().anchor(&here, &mut project.watch)?;
     project.settings = settings.anchor(&project.root, &mut project.watch)?.overridden_by(flags);
@@ -114,6 +114,7 @@ pub fn discover(path: Option<&Path>, flags: &Settings, options: &Options) -> Res
         described::adjust(program, &project.settings, &mut project.watch)?;
         program.supplied.extend(project.settings.supplied.iter().cloned());
         program.ignores.clone_from(&ignores);
+        program.settings_file.clone_from(&file);
     }
     project.watch_entries();
     Ok(project)

@@ -5,6 +5,7 @@
 mod cache;
 mod described;
 mod discover;
+pub mod fixes;
 mod freshness;
 mod jvm_options;
 mod paths;

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::JvmOptions;
 use crate::classpath::Location;
 
@@ -31,6 +33,10 @@ pub struct Program {
     pub module_entries: usize,
     /// The root module, as in `java -m`. With none, every own module is a root.
     pub main_module: Option<String>,
+    /// The `pom.xml` or Gradle script of its module.
+    pub build_file: Option<PathBuf>,
+    /// Where `dryload.toml` is, or would be.
+    pub settings_file: PathBuf,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,7 +78,8 @@ pub enum Packaging {
 }
 
 /// A dependency as the build tool resolved it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Dependency {
     pub group: String,
     pub artifact: String,
@@ -84,6 +91,8 @@ pub struct Dependency {
     pub via: Vec<String>,
     /// Where it, or else the first of `via`, is declared.
     pub declared: Option<FileRange>,
+    /// Where its version is set, if that is elsewhere: a catalog, or `dependencyManagement`.
+    pub versioned: Option<FileRange>,
 }
 
 impl Dependency {
@@ -124,13 +133,13 @@ pub struct Ignore {
 }
 
 /// A place in a text file. Lines count from 1, and columns from 1 in characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileRange {
     pub file: PathBuf,
     pub start: Position,

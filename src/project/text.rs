@@ -16,6 +16,11 @@ pub(super) struct Text {
 }
 
 impl Text {
+    /// Empty where the file does not exist yet.
+    pub fn read_or_new(file: &Path) -> Option<Text> {
+        if file.exists() { Text::read(file).ok() } else { Some(Text { file: file.into(), content: String::new() }) }
+    }
+
     pub fn read(file: &Path) -> Result<Text> {
         let read = || {
             let metadata = file.metadata()?;
@@ -36,6 +41,29 @@ impl Text {
 
     pub fn range(&self, span: Range<usize>) -> FileRange {
         FileRange { file: self.file.clone(), start: self.position(span.start), end: self.position(span.end) }
+    }
+
+    pub fn offset(&self, position: Position) -> Option<usize> {
+        let line = self.line(position.line)?;
+        let mut columns = self.content[line.start..].char_indices().map(|(offset, _)| line.start + offset);
+        columns.nth(position.column.checked_sub(1)? as usize).filter(|&offset| offset <= line.end)
+    }
+
+    /// A line by its number, without its ending.
+    pub fn line(&self, number: u32) -> Option<Range<usize>> {
+        let mut starts = [0].into_iter().chain(self.content.match_indices('\n').map(|(end, _)| end + 1));
+        Some(self.line_around(starts.nth(number.checked_sub(1)? as usize)?))
+    }
+
+    /// The line that holds an offset, without its ending.
+    pub fn line_around(&self, offset: usize) -> Range<usize> {
+        let start = self.content[..offset].rfind('\n').map_or(0, |end| end + 1);
+        start..self.content[offset..].find(['\r', '\n']).map_or(self.content.len(), |end| offset + end)
+    }
+
+    pub fn indent_at(&self, offset: usize) -> &str {
+        let line = &self.content[self.line_around(offset)];
+        &line[..line.len() - line.trim_start().len()]
     }
 
     /// `FILE:LINE:COLUMN`.
