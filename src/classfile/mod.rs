@@ -12,6 +12,7 @@ mod flags;
 mod format;
 mod instruction;
 mod module;
+mod outline;
 mod parse;
 mod pool;
 mod reader;

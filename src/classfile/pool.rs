@@ -217,6 +217,14 @@ impl Pool {
         Some(&self.decoded[place].1)
     }
 
+    /// Appends a Utf8 entry as a class file holds it.
+    pub(super) fn copy_utf8(&self, index: u16, bytes: &mut Vec<u8>) {
+        let text = self.raw_utf8(index).unwrap_or_default();
+        bytes.push(UTF8);
+        bytes.extend((text.len() as u16).to_be_bytes());
+        bytes.extend(text);
+    }
+
     /// A Utf8 entry whose index has been checked.
     #[inline]
     pub fn text(&self, index: u16) -> &str {

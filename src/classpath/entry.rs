@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::archive::{Record, Source};
 use super::folder::{self, Stamp};
 use super::listing::Listing;
+use super::signing::Signatures;
 use super::{MAX_FILE_BYTES, Manifest};
 use crate::classfile::{ClassFile, FormatError, Trust};
 
@@ -29,6 +30,9 @@ pub struct Entry {
     listing: Listing,
     storage: Storage,
     parsed: Box<[OnceLock<Arc<ClassFile>>]>,
+    /// The `.SF` files directly in a jar's `META-INF`.
+    signature_files: Vec<u32>,
+    signatures: OnceLock<Signatures>,
 }
 
 enum Storage {
@@ -115,12 +119,22 @@ impl Entry {
             add_versioned_names(&mut listing, &mut records, release);
         }
         listing.index(0..listing.count());
-        Ok(Entry { manifest, ..Entry::new(location, listing, Storage::Archive { source, records, stamp }) })
+        let is_signature = |&file: &u32| {
+            let stem = listing.name(file).strip_suffix(".SF").and_then(|name| name.strip_prefix("META-INF/"));
+            stem.is_some_and(|stem| !stem.contains('/'))
+        };
+        let signature_files = (0..listing.count()).filter(is_signature).collect();
+        Ok(Entry {
+            manifest,
+            signature_files,
+            ..Entry::new(location, listing, Storage::Archive { source, records, stamp })
+        })
     }
 
     fn new(location: Location, listing: Listing, storage: Storage) -> Entry {
         let parsed = (0..listing.count()).map(|_| OnceLock::new()).collect();
-        Entry { location, manifest: Manifest::default(), listing, storage, parsed }
+        let (manifest, signature_files, signatures) = Default::default();
+        Entry { location, manifest, listing, storage, parsed, signature_files, signatures }
     }
 
     /// Keeps the parsed form of each file that `previous` has unchanged. True if it has them all.
@@ -210,9 +224,32 @@ impl Entry {
         if let Some(class) = parsed.get() {
             return Ok(class.clone());
         }
+        let class = self.parse(file, trust)?;
+        Ok(parsed.get_or_init(|| class).clone())
+    }
+
+    /// Parses a class, and does not keep it.
+    pub fn parse(&self, file: u32, trust: Trust) -> Result<Arc<ClassFile>, ClassError> {
         let bytes = self.read(file).map_err(ClassError::Unreadable)?;
-        let class = ClassFile::parse(bytes.into(), trust).map_err(ClassError::Format)?;
-        Ok(parsed.get_or_init(|| Arc::new(class)).clone())
+        ClassFile::parse(bytes.into(), trust).map(Arc::new).map_err(ClassError::Format)
+    }
+
+    pub fn signature_files(&self) -> impl Iterator<Item = &str> {
+        self.signature_files.iter().map(|&file| self.name(file))
+    }
+
+    fn signatures(&self) -> &Signatures {
+        self.signatures.get_or_init(|| Signatures::read(self))
+    }
+
+    /// Equal for two files if, and only if, they have the same signers.
+    pub fn signers_of(&self, file: u32) -> Vec<&[u8]> {
+        self.signatures().signers_of(self.name(file))
+    }
+
+    /// Whether the JVM refuses this jar's classes because its manifest has changed since it was signed.
+    pub fn has_stale_signature(&self) -> bool {
+        self.location.inner.is_none() && self.signatures().is_stale
     }
 
     /// What the manifest's `Class-Path` names: URLs, relative to this jar.

@@ -34,6 +34,11 @@ impl Manifest {
         value(self.sections.first()?, name)
     }
 
+    /// The entries that have a section.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().skip(1).filter_map(|section| value(section, "Name"))
+    }
+
     /// An attribute of the section for one entry, such as `com/acme/`.
     pub fn get_for(&self, entry: &str, name: &str) -> Option<&str> {
         value(self.sections.iter().skip(1).find(|section| value(section, "Name") == Some(entry))?, name)

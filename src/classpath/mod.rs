@@ -11,6 +11,7 @@ mod image;
 mod jdk;
 mod listing;
 mod manifest;
+mod signing;
 mod store;
 
 pub use declared::{Declared, Need};

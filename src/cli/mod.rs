@@ -1,6 +1,7 @@
 //! The command line. Each subcommand is a file with its `Args` and a `run`.
 
 mod check;
+mod classes;
 mod completions;
 mod output;
 mod progress;
@@ -30,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List every class on the class path, with what loading and linking it would throw
+    Classes(classes::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -53,6 +56,7 @@ pub fn main() -> Status {
 
 fn run(cli: Cli, is_bare: bool) -> Result<Status> {
     match cli.command {
+        Some(Command::Classes(args)) => classes::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),
         None if cli.check => check::run(&cli.check_args),
         None if is_bare => Ok(Cli::command().print_help().map(|()| Status::Passed)?),

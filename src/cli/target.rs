@@ -35,11 +35,16 @@ impl Target {
     /// Reads the project and compiles it if need be. It is an error if there is nothing to check.
     pub fn compiled(&self, progress: &Progress) -> Result<Project> {
         let project = self.discover(Permission::Compile, progress)?;
-        match &project.readiness {
-            Readiness::Ready => {}
-            Readiness::Stale(why) => progress.aside(|| output::warning(why)),
-            Readiness::NotCompiled(why) | Readiness::NotTrusted(why) => bail!("{why}"),
-        }
+        ensure_compiled(&project, progress)?;
         Ok(project)
     }
+}
+
+pub fn ensure_compiled(project: &Project, progress: &Progress) -> Result<()> {
+    match &project.readiness {
+        Readiness::Ready => {}
+        Readiness::Stale(why) => progress.aside(|| output::warning(why)),
+        Readiness::NotCompiled(why) | Readiness::NotTrusted(why) => bail!("{why}"),
+    }
+    Ok(())
 }

@@ -40,7 +40,7 @@ fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
         T::Format { .. } => (&class_format::RULE, class_format::explain),
         T::Version { .. } => (&class_version::RULE, class_version::explain),
         T::Circularity { .. } => (&class_circularity::RULE, class_circularity::explain),
-        T::ProhibitedPackage { .. } => (&package_conflict::RULE, package_conflict::explain),
+        T::ProhibitedPackage { .. } | T::Security { .. } => (&package_conflict::RULE, package_conflict::explain),
         T::Verify { .. } => (&verify_error::RULE, verify_error::explain),
         T::NoField { .. } => (&missing_field::RULE, missing_field::explain),
         T::NoMethod { .. } | T::InheritedConstructor { .. } => (&missing_method::RULE, missing_method::explain),

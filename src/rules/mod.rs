@@ -27,7 +27,7 @@ mod missing_field;
 mod missing_member;
 mod missing_method;
 pub mod names;
-mod package_conflict;
+pub mod package_conflict;
 mod place;
 mod rule;
 mod swallowed_error;

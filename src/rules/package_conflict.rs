@@ -1,9 +1,10 @@
 //! `package-conflict`: a package is defined from a place that may not define it.
 
 use super::names::{class_label, origin_name};
-use super::{Finding, Phase, Rule, dependencies};
+use super::{Finding, Phase, Place, Rule, Severity, dependencies, linkage};
 use crate::classfile::descriptor::{dotted, package_of};
-use crate::vm::{Thrown, Vm};
+use crate::vm::load::Origin;
+use crate::vm::{ClassId, SecurityFault, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "package-conflict",
@@ -11,7 +12,11 @@ pub const RULE: Rule = Rule {
     summary: "a sealed, signed or `java.*` package is defined from two places",
     text: "\
 The JVM throws `SecurityException`. All classes of a sealed package must come from one jar, all classes of a
-package must have the same signers, and only the JDK may define a package that starts with `java.`.",
+package must have the same signers, and only the JDK may define a package that starts with `java.`. A jar
+that keeps the signature files of another, as a merged jar may, cannot supply any class.
+
+A sealed or signed package is reported only if the program loads classes of it from both places. The class
+that comes second is the one that fails, so this is a warning.",
     example: r#"
 # No class on the class path may be in a package that starts with java.
 build backport:
@@ -35,12 +40,61 @@ public class Main {
 Keep each package in one jar: remove the second copy, or move its classes to a package of their own.",
 };
 
+/// `loaded` holds the classes that the program loads, the likely first ones first. `used_at` gives the
+/// own code that loads a class, and the trace from there to it.
+pub fn among(vm: &Vm, loaded: &[ClassId], used_at: impl Fn(ClassId) -> Option<(Place, Vec<Place>)>) -> Vec<Finding> {
+    let classes = loaded.iter().map(|&id| vm.class(id)).map(|class| (&*class.name, class.origin));
+    let report = |(second, first, failure): (usize, usize, _)| {
+        let (place, trace) = used_at(loaded[second]).or_else(|| used_at(loaded[first]))?;
+        let mut finding = linkage::finding(vm, &failure, Severity::Warning, place, trace)?;
+        let [first, second] = [first, second].map(|index| class_label(&vm.class(loaded[index]).name));
+        finding.note("order", format!("{first} is taken to load first; if {second} does, then {first} fails"));
+        Some(finding)
+    };
+    vm.package_conflicts(classes).into_iter().filter_map(report).collect()
+}
+
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
-    let Thrown::ProhibitedPackage { name, origin } = thrown.root() else { return };
-    let (jar, package) = (origin_name(vm, *origin), dotted(package_of(name)));
+    match thrown.root() {
+        Thrown::ProhibitedPackage { name, origin } => explain_reserved(vm, name, *origin, finding),
+        Thrown::Security { name, origin, fault } => explain_security(vm, name, *origin, *fault, finding),
+        _ => {}
+    }
+}
+
+fn explain_security(vm: &Vm, name: &str, origin: Origin, fault: SecurityFault, finding: &mut Finding) {
+    let (class, jar, package) = (class_label(name), origin_name(vm, origin), dotted(package_of(name)));
+    let one_jar = format!("keep the classes of {package} in one jar, or move some to a package of their own");
+    let (summary, why, help) = match fault {
+        SecurityFault::Sealed(first) | SecurityFault::SealedTooLate(first) => {
+            let (sealing, other) =
+                if fault == SecurityFault::Sealed(first) { (first, origin) } else { (origin, first) };
+            let (sealing, other) = (origin_name(vm, sealing), origin_name(vm, other));
+            let summary = format!("{sealing} seals the package {package}, and {other} has classes of it too");
+            (summary, "all classes of a sealed package must come from one jar", one_jar)
+        }
+        SecurityFault::Signers(first) => (
+            format!("{class} in {jar} is not signed as the classes of {package} in {} are", origin_name(vm, first)),
+            "all classes of a package must have the same signers, or none",
+            one_jar,
+        ),
+        SecurityFault::StaleSignature => (
+            format!("{jar} has signature files that do not match its manifest, so {class} cannot be loaded"),
+            "the JVM checks a signed jar before it reads a class from it",
+            format!("leave META-INF/*.SF, *.RSA, *.DSA and *.EC out when {jar} is made from signed jars"),
+        ),
+    };
+    finding.story = if fault == SecurityFault::StaleSignature { jar } else { package };
+    (finding.summary, finding.help) = (summary, Some(help));
+    finding.note("why", why);
+    dependencies::introduce(vm, origin, finding);
+}
+
+fn explain_reserved(vm: &Vm, name: &str, origin: Origin, finding: &mut Finding) {
+    let (jar, package) = (origin_name(vm, origin), dotted(package_of(name)));
     finding.summary = format!("{} in {jar} is in the package {package}, which is reserved", class_label(name));
     finding.note("why", "only the JDK may define a package that starts with `java.`");
     finding.help = Some(format!("move the classes of {package} to another package"));
     finding.story = jar;
-    dependencies::introduce(vm, *origin, finding);
+    dependencies::introduce(vm, origin, finding);
 }

@@ -8,11 +8,13 @@ mod class;
 pub mod init;
 pub mod link;
 pub mod load;
+mod sweep;
 mod thrown;
 mod wording;
 
 pub use class::{Class, ClassId, Field, FieldId, MemberId, Method, MethodId, Site};
-pub use thrown::{Failure, SupertypeFault, Thrown};
+pub use sweep::{Outcome, Verdict};
+pub use thrown::{Failure, SecurityFault, SupertypeFault, Thrown};
 pub use wording::Throwable;
 
 use std::collections::BTreeSet;
@@ -39,6 +41,7 @@ pub struct Vm<'a> {
     supplied: GlobSet,
     compile_class_path: OnceLock<ClassPath>,
     elsewhere: Elsewhere,
+    sweep: Option<sweep::Sweep>,
     /// What could not be read. While it is not empty, no answer can be trusted.
     troubles: Mutex<BTreeSet<String>>,
     cancelled: &'a AtomicBool,
@@ -58,6 +61,7 @@ impl<'a> Vm<'a> {
             supplied,
             compile_class_path: OnceLock::new(),
             elsewhere: Elsewhere::default(),
+            sweep: None,
             troubles: Mutex::default(),
             cancelled,
         })

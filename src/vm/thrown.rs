@@ -63,6 +63,11 @@ pub enum Thrown {
         name: String,
         origin: Origin,
     },
+    Security {
+        name: String,
+        origin: Origin,
+        fault: SecurityFault,
+    },
     BadSupertype {
         name: String,
         loader: LoaderId,
@@ -175,6 +180,17 @@ pub enum SupertypeFault {
     OverridesFinal(MethodId),
 }
 
+/// The origins are those of the package's first class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SecurityFault {
+    /// The first class's jar seals the package.
+    Sealed(Origin),
+    /// This class's jar seals it.
+    SealedTooLate(Origin),
+    Signers(Origin),
+    StaleSignature,
+}
+
 impl From<Thrown> for Failure {
     fn from(thrown: Thrown) -> Failure {
         Failure(Arc::new(thrown))
@@ -237,6 +253,7 @@ impl Thrown {
             | T::Version { name, .. }
             | T::Circularity { name }
             | T::ProhibitedPackage { name, .. }
+            | T::Security { name, .. }
             | T::BadSupertype { name, .. } => Some(name),
             _ => None,
         }
@@ -288,7 +305,7 @@ impl Thrown {
             T::Format { .. } => "java/lang/ClassFormatError",
             T::Version { .. } => "java/lang/UnsupportedClassVersionError",
             T::Circularity { .. } => "java/lang/ClassCircularityError",
-            T::ProhibitedPackage { .. } => "java/lang/SecurityException",
+            T::ProhibitedPackage { .. } | T::Security { .. } => "java/lang/SecurityException",
             T::Verify { .. } => "java/lang/VerifyError",
             T::BadSupertype { fault: Final | OverridesFinal(_), .. } if release < 16 => "java/lang/VerifyError",
             T::NoField { .. } => "java/lang/NoSuchFieldError",

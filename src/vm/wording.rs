@@ -51,7 +51,8 @@ impl Vm<'_> {
             Thrown::NoMethod { class, name, descriptor } => {
                 format!("'{}'", java_method(&member(*class, name), descriptor))
             }
-            Thrown::Verify { message, .. } => message.clone(),
+            Thrown::Security { name, fault, .. } => fault.message(name, self.jdk.release),
+            Thrown::Verify { message, .. } | Thrown::Format { message, .. } => message.clone(),
             other => format!("{other:?}"),
         };
         Some(Throwable::new(class, message))

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting};
 use crate::classfile::{ClassFile, Version};
 use crate::classpath::ClassError;
-use crate::vm::{Class, ClassId, Failure, SupertypeFault, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, SecurityFault, SupertypeFault, Thrown, Vm};
 
 const PREVIEW_MINOR: u16 = 0xffff;
 /// From this major version on, the minor version only marks preview features (§4.1).
@@ -46,7 +46,7 @@ impl Vm<'_> {
         let supertypes = || superclass.iter().chain(&interfaces).map(|&id| self.class(id));
         let depth = supertypes().map(|supertype| supertype.depth + 1).max().unwrap_or(0);
         self.check_depth(name, depth)?;
-        let class = Class {
+        let mut class = Class {
             id: ClassId(u32::MAX),
             name: name.into(),
             flags: file.flags,
@@ -64,10 +64,14 @@ impl Vm<'_> {
             linked: OnceLock::new(),
             resolved: OnceLock::new(),
         };
-        match (!origin.is_jdk()).then(|| self.supertype_fault(&class)).flatten() {
-            Some((supertype, fault)) => Err(refuse(supertype, fault)),
-            None => Ok(Box::new(class)),
+        if let Some((supertype, fault)) = (!origin.is_jdk()).then(|| self.supertype_fault(&class)).flatten() {
+            return Err(refuse(supertype, fault));
         }
+        if let Some(sweep) = self.sweep.as_ref().filter(|_| !origin.is_jdk()) {
+            class.file = sweep.set_aside(self, &class);
+            class.final_methods = final_methods(&class.file);
+        }
+        Ok(Box::new(class))
     }
 
     fn check_depth(&self, name: &str, depth: u16) -> Result<(), Failure> {
@@ -86,6 +90,14 @@ impl Vm<'_> {
         origin: Origin,
         load_interface: impl Fn(&str) -> Result<ClassId, Failure>,
     ) -> Result<Arc<ClassFile>, Failure> {
+        if let Origin::Path(loader, found) = origin
+            && !origin.is_jdk()
+        {
+            if self.loader(loader).path.entry(found).has_stale_signature() {
+                return Err(Thrown::Security { name: name.into(), origin, fault: SecurityFault::StaleSignature }.into());
+            }
+            self.sweep.iter().try_for_each(|sweep| sweep.admit(self, loader, name, origin))?;
+        }
         if !origin.is_jdk() && name.starts_with("java/") {
             return Err(Thrown::ProhibitedPackage { name: name.into(), origin }.into());
         }

@@ -166,6 +166,9 @@ impl<'a> Vm<'a> {
     pub fn class_file(&self, name: &str, origin: Origin) -> Result<Arc<ClassFile>, ClassError> {
         let trust = if origin.is_jdk() { Trust::Trusted } else { Trust::Checked };
         match origin {
+            Origin::Path(loader, found) if self.sweep.is_some() => {
+                self.loader(loader).path.entry(found).parse(found.file, trust)
+            }
             Origin::Path(loader, found) => self.loader(loader).path.entry(found).class(found.file, trust),
             Origin::Supplied(found) => self.compile_class_path().entry(found).class(found.file, trust),
             Origin::Image(module) => (self.jdk.image())

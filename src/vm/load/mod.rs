@@ -4,6 +4,7 @@ mod derive;
 mod elsewhere;
 mod loader;
 mod modules;
+mod packages;
 
 pub(super) use elsewhere::Elsewhere;
 pub(super) use loader::open_loaders;

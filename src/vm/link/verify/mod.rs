@@ -103,11 +103,11 @@ struct Verifier<'a> {
     deferred: Vec<(Type, Type)>,
 }
 
-pub(super) fn verify(vm: &Vm, class: &Class) -> Result<(), Failure> {
-    if !class.file.methods.iter().any(Member::has_code) {
+pub(super) fn verify(vm: &Vm, class: &Class, file: &ClassFile) -> Result<(), Failure> {
+    if !file.methods.iter().any(Member::has_code) {
         return Ok(());
     }
-    let mut verifier = Verifier::new(vm, class);
+    let mut verifier = Verifier::new(vm, class, file);
     verifier.verify_class().map_err(|stop| verifier.failure(*stop))
 }
 
@@ -119,7 +119,7 @@ impl Vm<'_> {
         classes.reverse();
         let mut absent = Vec::new();
         for class in classes {
-            let mut verifier = Verifier { absent: Some(absent), ..Verifier::new(self, class) };
+            let mut verifier = Verifier { absent: Some(absent), ..Verifier::new(self, class, &class.file) };
             // A class that is refused has told what it needs up to there.
             let _ = verifier.verify_class();
             absent = verifier.absent.unwrap_or_default();
@@ -129,8 +129,7 @@ impl Vm<'_> {
 }
 
 impl<'a> Verifier<'a> {
-    fn new(vm: &'a Vm<'a>, class: &'a Class) -> Verifier<'a> {
-        let file = &*class.file;
+    fn new(vm: &'a Vm<'a>, class: &'a Class, file: &'a ClassFile) -> Verifier<'a> {
         let mut types = Types::new(&file.pool);
         Verifier {
             this: types.loaded(class),
@@ -243,9 +242,10 @@ impl<'a> Verifier<'a> {
         let format = |message| {
             Thrown::Format { name: name.to_string(), message, origin: self.class.origin, is_module: false }.into()
         };
-        let method = self.vm.method(site.method);
+        let method = &self.file.methods[usize::from(site.method.index)];
+        let (method, descriptor) = (self.file.name_of(method), self.file.descriptor_of(method));
         let old = |message: &str| {
-            let (method, descriptor, message) = (method.name(), method.descriptor(), constraints::old_wording(message));
+            let message = constraints::old_wording(message);
             format!("(class: {name}, method: {method} signature: {descriptor}) {message}")
         };
         match stop {
@@ -253,7 +253,7 @@ impl<'a> Verifier<'a> {
             Stop::Refused(message) => Thrown::Verify { site, message: message.into() }.into(),
             Stop::Malformed(message) if self.inferring => format(old(&message)),
             Stop::Malformed(message) => {
-                let method = java_method(&format!("{}.{}", dotted(name), method.name()), method.descriptor());
+                let method = java_method(&format!("{}.{method}", dotted(name)), descriptor);
                 format(format!("{message} in method '{method}'"))
             }
             Stop::UnreadableStackMap(why) => format(format!("StackMapTable format error: {why}")),
