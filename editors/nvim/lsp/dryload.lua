@@ -1,0 +1,17 @@
+--- What `vim.lsp.enable('dryload')` starts.
+---@type vim.lsp.Config
+return {
+  cmd = { 'dryload', '--stdio' },
+  filetypes = { 'java', 'kotlin', 'scala', 'groovy', 'xml', 'toml' },
+  root_dir = function(buffer, on_dir)
+    local root = require('dryload.root').of_file(vim.api.nvim_buf_get_name(buffer))
+    if root then
+      on_dir(root)
+    end
+  end,
+  handlers = {
+    ['dryload/status'] = function(_, status, context)
+      require('dryload.status').receive(context.client_id, status)
+    end,
+  },
+}
