@@ -1,0 +1,7 @@
+package money;
+
+public class Money {
+    public static String format(int cents) {
+        return cents / 100 + "." + cents % 100;
+    }
+}
