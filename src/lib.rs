@@ -18,4 +18,6 @@ pub mod report;
 
 pub mod workspace;
 
+pub mod lsp;
+
 pub mod cli;

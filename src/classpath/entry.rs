@@ -252,6 +252,11 @@ impl Entry {
         self.location.inner.is_none() && self.signatures().is_stale
     }
 
+    /// The class as it was when it was parsed, if it has been. The file may have changed since.
+    pub fn parsed_class(&self, file: u32) -> Option<&Arc<ClassFile>> {
+        self.parsed[file as usize].get()
+    }
+
     /// What the manifest's `Class-Path` names: URLs, relative to this jar.
     pub fn manifest_class_path(&self) -> Vec<Location> {
         let (Some(urls), Some(folder), None) =

@@ -26,7 +26,7 @@ pub struct Args {
     fail_on: Option<FailOn>,
     /// Also list the info findings that lie in libraries, and every place of a repeated finding
     #[arg(long)]
-    all: bool,
+    pub all: bool,
     /// Report only the findings that are not in this file
     #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
     baseline: Option<PathBuf>,

@@ -6,8 +6,11 @@ mod completions;
 mod output;
 mod progress;
 mod target;
+mod trust;
+mod watch;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -25,6 +28,12 @@ struct Cli {
     /// Check a program once, and report what would fail at run time
     #[arg(long)]
     check: bool,
+    /// With --check: check again after each change
+    #[arg(long, requires = "check", conflicts_with_all = ["write_baseline", "timings"])]
+    watch: bool,
+    /// Run the daemon for an editor: LSP on standard input and output
+    #[arg(long, exclusive = true)]
+    stdio: bool,
     #[command(flatten)]
     check_args: check::Args,
 }
@@ -33,6 +42,8 @@ struct Cli {
 enum Command {
     /// List every class on the class path, with what loading and linking it would throw
     Classes(classes::Args),
+    /// Let the daemon run a folder's build tool
+    Trust(trust::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -58,7 +69,13 @@ fn run(cli: Cli, is_bare: bool) -> Result<Status> {
     match cli.command {
         Some(Command::Classes(args)) => classes::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Trust(args)) => trust::run(&args),
+        None if cli.watch => watch::run(&cli.check_args),
         None if cli.check => check::run(&cli.check_args),
+        // LSP asks for status 1 where no `shutdown` came before the end.
+        None if cli.stdio || is_bare && !std::io::stdin().is_terminal() => {
+            Ok(if crate::lsp::serve()? { Status::Passed } else { Status::Findings })
+        }
         None if is_bare => Ok(Cli::command().print_help().map(|()| Status::Passed)?),
         None => bail!("add --check to check a program, or see `dryload --help`"),
     }

@@ -15,7 +15,7 @@ mod words;
 pub use baseline::Baseline;
 pub use ignore::{IgnoreComment, Ignores, UNUSED_IGNORE, ignore_comments};
 pub use repository::Repository;
-pub use source::{Compiled, Source, Sources, Text};
+pub use source::{Compiled, Source, Sources, Text, is_source};
 pub use words::{counted, printable, shown};
 
 use std::cmp::Reverse;

@@ -1,5 +1,22 @@
 //! The state that outlives a pass, and the pass itself. Both fronts call this.
+//!
+//! Invariant: once outputs are complete and still, a session shows what a fresh pass would.
 
+mod edits;
+mod inbox;
+mod inspector;
+mod inventory;
+mod layout;
 mod pass;
+mod round;
+mod session;
+mod snapshot;
+pub mod trust;
+mod watch;
 
+pub use edits::Edits;
+pub use inspector::Inspector;
+pub use layout::{main_build_file, roots_in};
 pub use pass::{Pass, pool};
+pub use session::{Session, Setup, State, Trust, Update};
+pub use snapshot::Snapshot;

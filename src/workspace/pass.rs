@@ -20,12 +20,26 @@ pub struct Pass<'a> {
     pub focus: Focus<'a>,
     /// Whether to list the `info` findings that lie in libraries.
     pub all: bool,
-    /// Source texts to use in place of the files. The pass adds each one that it reads.
-    pub texts: Option<&'a Compiled>,
     /// Called as each phase starts, with the program's name and the phase's.
     pub progress: &'a (dyn Fn(&str, &'static str) + Sync),
     /// Whether the process ends after this pass, so that freeing its tables would be time lost.
     pub is_last: bool,
+}
+
+/// What the rules said of each program.
+#[derive(Clone)]
+pub(super) struct Found {
+    pub by_program: Vec<Vec<rules::Finding>>,
+    pub coverage: Coverage,
+}
+
+impl Found {
+    /// `texts` stand in for their files, and each other source that is read joins them.
+    pub fn locate(self, programs: &[Program], texts: &Compiled) -> Report {
+        let located = (programs.iter().zip(self.by_program))
+            .flat_map(|(program, findings)| Located::all(findings, &Sources::new(program, texts)));
+        Report::new(located.collect(), self.coverage)
+    }
 }
 
 /// Threads with stacks deep enough for a [`Vm`].
@@ -39,30 +53,33 @@ pub fn pool() -> &'static ThreadPool {
 impl<'a> Pass<'a> {
     pub fn new(programs: &'a [Program], store: &'a Store, cancelled: &'a AtomicBool) -> Pass<'a> {
         let focus = Focus::Everything;
-        Pass { programs, store, cancelled, focus, all: false, texts: None, progress: &|_, _| (), is_last: false }
+        Pass { programs, store, cancelled, focus, all: false, progress: &|_, _| (), is_last: false }
     }
 
     /// `Err` means that the check could not be made, or was cancelled.
     pub fn run(&self) -> Result<Report> {
-        pool().install(|| self.run_on_pool())
+        let found = self.find()?;
+        (self.progress)("", "find sources");
+        let texts = Compiled::default();
+        pool().install(|| {
+            let report = found.locate(self.programs, &texts);
+            Ok(Ignores::new(self.programs, &texts)?.apply(report, matches!(self.focus, Focus::Everything)))
+        })
     }
 
-    fn run_on_pool(&self) -> Result<Report> {
-        let own_texts = Compiled::default();
-        let texts = self.texts.unwrap_or(&own_texts);
-        let (mut findings, mut tally) = (Vec::new(), Tally::default());
+    /// The part of a pass that reads no source file.
+    pub(super) fn find(&self) -> Result<Found> {
+        let (mut by_program, mut tally) = (Vec::new(), Tally::default());
         for (place, program) in self.programs.iter().enumerate() {
-            let checked = self.check(program, &mut tally, self.is_last && place + 1 == self.programs.len());
-            let found = match self.programs {
+            let leak = self.is_last && place + 1 == self.programs.len();
+            let checked = pool().install(|| self.check(program, &mut tally, leak));
+            by_program.push(match self.programs {
                 [_] => checked?,
                 _ => checked.with_context(|| format!("cannot check {}", program.name))?,
-            };
-            (self.progress)(&program.name, "find sources");
-            findings.extend(Located::all(found, &Sources::new(program, texts)));
+            });
         }
         ensure!(tally.coverage.own_classes > 0, "there are no own classes to check: compile first, or give --classes");
-        let report = Report::new(findings, tally.coverage);
-        Ok(Ignores::new(self.programs, texts)?.apply(report, matches!(self.focus, Focus::Everything)))
+        Ok(Found { by_program, coverage: tally.coverage })
     }
 
     fn check(&self, program: &Program, tally: &mut Tally, leak: bool) -> Result<Vec<rules::Finding>> {

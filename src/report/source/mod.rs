@@ -1,5 +1,6 @@
 //! From a place in a class file to a range in its source file.
 
+mod cursor;
 mod search;
 mod text;
 mod tokens;
@@ -51,6 +52,15 @@ impl<'a> Sources<'a> {
         // A line past the end of the file is from an older text, whose declarations may still stand.
         let bytes = source.search(place).or_else(|| source.search(&Place { line: None, ..place.clone() }))?;
         Some(source.text.range(bytes))
+    }
+
+    /// Whether an own class has a source that is yet to be compiled. `class` is a binary name.
+    pub fn awaits_compiling(&self, class: &str) -> bool {
+        let place = Place { class: class.to_owned(), own: true, ..Place::default() };
+        let file = internal(class) + ".class";
+        let mut own = self.program.loaders.iter().flat_map(|loader| &loader.entries).filter(|entry| entry.own);
+        self.source(&place).is_some()
+            && (self.is_newer_than_class(&place) || !own.any(|entry| entry.location.path.join(&file).exists()))
     }
 
     pub(super) fn is_newer_than_class(&self, place: &Place) -> bool {
@@ -122,5 +132,9 @@ pub(super) fn files_below(root: &Path) -> impl Iterator<Item = PathBuf> {
     let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk.filter_entry(|item| item.depth() == 0 || !item.file_name().as_encoded_bytes().starts_with(b"."));
     let paths = visible.flatten().map(|item| item.into_path());
-    paths.filter(|path| path.extension().is_some_and(|suffix| LANGUAGES.iter().any(|language| suffix == *language)))
+    paths.filter(|path| is_source(path))
+}
+
+pub fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| LANGUAGES.iter().any(|language| suffix == *language))
 }

@@ -90,7 +90,7 @@ impl Source {
     }
 
     /// The declared package, with slashes. Scala may declare it in several clauses.
-    pub(super) fn package(&self) -> String {
+    pub fn package(&self) -> String {
         let header = (0..self.tokens.len()).take_while(|&index| !["import", "{"].contains(&self.word(index)));
         let clauses = header.filter(|&index| self.word(index) == "package" && self.word(index + 1) != "object");
         let parts = clauses.flat_map(|index| {
