@@ -172,12 +172,10 @@ impl Graph {
         std::iter::successors(edge(self.vertices[id.index()].first_out), move |last| edge(last.next_out))
     }
 
-    /// The object that must exist for a selector to lead along this edge.
+    /// The object that must exist for a selector to lead along this edge. `None` where the graph has no such object.
     pub fn receiver_for(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
         match (self.node(from), self.node(to)) {
-            (Node::Selector(resolved), Node::Method(target)) if target != resolved => {
-                self.find(Node::Instance(target.class))
-            }
+            (Node::Selector(_), Node::Method(target)) => self.find(Node::Instance(target.class)),
             (Node::Selector(_), Node::Unselectable { receiver, .. }) => self.find(Node::Made(receiver)),
             _ => None,
         }
@@ -226,13 +224,8 @@ impl Graph {
     }
 
     pub fn is_sure(&self, edge: &Edge, sure_distances: &[u32]) -> bool {
-        let receiver = || match (self.node(edge.from), self.node(edge.to)) {
-            (Node::Selector(resolved), Node::Method(target)) if target == resolved => {
-                self.find(Node::Instance(target.class))
-            }
-            _ => self.receiver_for(edge.from, edge.to),
-        };
-        edge.strength >= Strength::Sure || receiver().is_some_and(|made| sure_distances[made.index()] != FAR)
+        edge.strength >= Strength::Sure
+            || self.receiver_for(edge.from, edge.to).is_some_and(|made| sure_distances[made.index()] != FAR)
     }
 
     /// Breadth first, over the nodes that have no distance yet.

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::graph::{Edge, FAR, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
 use crate::analysis::flow::{Conditions, Fate};
-use crate::classfile::Handler;
+use crate::classfile::{Handler, Invoke};
 use crate::vm::{ClassId, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
@@ -126,16 +126,19 @@ impl<'a> Searcher<'a> {
         })
     }
 
-    /// Whether some `new` that can run makes such an object.
-    fn is_made(&self, node: NodeId) -> bool {
-        if let Some(known) = self.is_made.get(&node) {
+    /// Whether some `new` that can run makes a `receiver` on which a call selects `target`.
+    fn is_made(&self, receiver: NodeId, target: Hop) -> bool {
+        if let Some(known) = self.is_made.get(&target.id) {
             return *known;
         }
+        let mut spot = Spot::new(receiver, 0);
+        if let Node::Method(method) = target.node {
+            spot.inner.push(Site { method, pc: 0 });
+        }
         let mode = Mode { inner: Strength::Shielded, outer: Strength::Shielded };
-        let quest =
-            Quest { spots: &[&Spot::new(node, 0)], thrown: None, mode, is_anchored: true, goal: &self.distances.any };
+        let quest = Quest { spots: &[&spot], thrown: None, mode, is_anchored: true, goal: &self.distances.any };
         let is_made = self.find(&quest, &mut Vec::new()).is_some();
-        self.is_made.insert(node, is_made);
+        self.is_made.insert(target.id, is_made);
         is_made
     }
 }
@@ -209,8 +212,7 @@ impl Search<'_, '_> {
         let mut visited = FxHashSet::default();
         while let Some(Reverse(Turn { state: index, .. })) = self.queue.pop() {
             let state = self.states[index];
-            let target =
-                state.below.filter(|_| matches!(state.hop.node, Node::Selector(_))).map(|it| self.states[it].hop.id);
+            let target = self.target_of(index).map(|hop| hop.id);
             let key = |state: &State| (state.hop.id, target, state.above.is_some() || state.is_anchor, state.thrown);
             if visited.contains(&key(&state)) || !self.admits(index) || !visited.insert(key(&self.states[index])) {
                 continue;
@@ -254,6 +256,13 @@ impl Search<'_, '_> {
         std::iter::successors(Some(&self.states[index]), |state| Some(&self.states[state.below?]))
     }
 
+    /// The method that a selector or an object stands for on this path.
+    fn target_of(&self, index: usize) -> Option<Hop> {
+        let is_dispatch = |hop: &Hop| matches!(hop.node, Node::Selector(_) | Node::Instance(_) | Node::Made(_));
+        let mut hops = self.downward(index).map(|state| state.hop);
+        hops.next().filter(is_dispatch).and_then(|_| hops.find(|hop| !is_dispatch(hop)))
+    }
+
     /// Whether the path so far can be taken, and the failure get out of its last node.
     fn admits(&mut self, index: usize) -> bool {
         let (searcher, state) = (self.searcher, self.states[index]);
@@ -262,8 +271,13 @@ impl Search<'_, '_> {
         match state.hop.node {
             Node::Method(method) => return self.admits_call(index, Site { method, pc: state.hop.pc }),
             Node::Selector(_) if self.quest.thrown.is_some() => {
-                let receiver = below.and_then(|target| searcher.graph.receiver_for(state.hop.id, target.id));
-                return receiver.is_none_or(|receiver| searcher.is_made(receiver));
+                let receiver =
+                    below.and_then(|target| Some((searcher.graph.receiver_for(state.hop.id, target.id)?, target)));
+                return receiver.is_none_or(|(receiver, target)| searcher.is_made(receiver, target));
+            }
+            Node::Made(class) => {
+                let Some(Node::Method(target)) = self.target_of(index).map(|hop| hop.node) else { return true };
+                return searcher.vm.select(class, target, Invoke::Virtual) == Ok(target);
             }
             Node::Provider(_) => self.states[index].thrown = wrapped("java/util/ServiceConfigurationError"),
             Node::Reflected(_) if matches!(below, Some(Hop { node: Node::Method(_), .. })) => {
