@@ -1,4 +1,5 @@
 //! What can run, and what it meets on the way.
 
+pub mod duplicates;
 pub mod flow;
 pub mod reach;

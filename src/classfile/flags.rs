@@ -1,6 +1,6 @@
 //! Access and property flags of classes, fields and methods (JVMS 25 §4.1, §4.5, §4.6).
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flags(pub u16);
 
 macro_rules! flags {

@@ -1,6 +1,6 @@
 //! `abstract-method`: a call selects a method that has no body.
 
-use super::names::{class_label, member_signature, origin_name};
+use super::names::{class_label, member_signature, method_label, origin_name};
 use super::{Finding, Phase, Rule, dependencies};
 use crate::vm::{Thrown, Vm};
 
@@ -45,6 +45,11 @@ Implement the method, or use versions of the interface and of its implementation
 };
 
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
+    if let Thrown::AbstractSuperCall { from, method, .. } = *thrown.root() {
+        let caller = class_label(&vm.class(from).name);
+        finding.summary = format!("{} is abstract, so {caller} cannot call it with `super`", method_label(vm, method));
+        return dependencies::blame_version(vm, vm.class(method.class), finding);
+    }
     let Thrown::AbstractMethod { receiver, resolved, selected, .. } = thrown.root() else { return };
     let (receiver, method) = (vm.class(*receiver), vm.method(selected.unwrap_or(*resolved)));
     let (class, owner) = (class_label(&receiver.name), class_label(&method.class.name));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Finding, Focus, faults};
+use super::{Finding, Focus, boot_layer, duplicate_class, faults, loader_conflict};
 
 use crate::analysis::reach::Reach;
 use crate::vm::Vm;
@@ -22,7 +22,10 @@ pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage
     let initializers = Initializers::new(vm);
 
     let reach = Reach::new(&initializers, focus, all)?;
-    let findings = faults::findings(vm, &reach, all);
+    let mut findings = faults::findings(vm, &reach, all);
+    findings.extend(boot_layer::findings(vm));
+    findings.extend(duplicate_class::findings(vm, focus, all));
+    findings.extend(loader_conflict::casts(&initializers, reach.own_classes()));
     vm.completeness()?;
     Ok((findings, Coverage::default()))
 }

@@ -48,7 +48,7 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
         ),
         _ if release > running => (
             format!("was built for JDK {release}, and this is {jdk}"),
-            match vm.declaration_of(*origin).is_some_and(|entry| entry.own) {
+            match vm.is_own(*origin) {
                 true => format!("compile with --release {running}, or run on JDK {release} or later"),
                 false => format!("run on JDK {release} or later, or use a version of {jar} that supports {jdk}"),
             },

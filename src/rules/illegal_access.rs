@@ -77,7 +77,7 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
         Thrown::InaccessibleMethod { from, method } => {
             (method.class, hidden(method_label(vm, method), vm.method(method).flags(), &vm.class(from).name))
         }
-        Thrown::FinalFieldWrite { from, field } => {
+        Thrown::FinalFieldWrite { from, field, .. } => {
             let (name, writer) = (member_label(MemberId::Field(field)), method_label(vm, from));
             (field.class, format!("{name} is final, so {writer} may not assign it"))
         }

@@ -3,7 +3,7 @@
 use super::names::{class_label, list, method_label};
 use super::{Finding, Phase, Rule, dependencies};
 use crate::classfile::Flags;
-use crate::vm::{ClassId, SupertypeFault, Thrown, Vm};
+use crate::vm::{ClassId, LambdaFault, SupertypeFault, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "incompatible-change",
@@ -59,7 +59,7 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
             let summary = match fault {
                 SupertypeFault::ExtendsInterface => format!("{class} extends {parent}, which is an interface"),
                 SupertypeFault::ImplementsClass => format!("{class} implements {parent}, which is a class"),
-                SupertypeFault::Sealed => format!("{parent} is sealed, and does not permit {class}"),
+                SupertypeFault::Sealed(_) => format!("{parent} is sealed, and does not permit {class}"),
                 SupertypeFault::OverridesFinal(method) => {
                     format!("{class} overrides {}, which is final", method_label(vm, *method))
                 }
@@ -79,8 +79,15 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
             let kind = if vm.class(*class).is_interface() { "an interface" } else { "abstract" };
             (*class, format!("{} is {kind}, so it cannot be instantiated", label(class)))
         }
-        Thrown::NotFunctional { class } => {
-            (*class, format!("{} is a class, so no lambda can implement it", label(class)))
+        Thrown::BadLambda { class, fault, .. } => {
+            let fault = match fault {
+                LambdaFault::NotInterface { .. } => "is a class, so no lambda can implement it".into(),
+                LambdaFault::Sealed => "is sealed, so no lambda can implement it".into(),
+                LambdaFault::NotSubtype { wanted, .. } => {
+                    format!("is not a subtype of {}, which the method reference takes", label(wanted))
+                }
+            };
+            (*class, format!("{} {fault}", label(class)))
         }
         Thrown::NotImplemented { receiver, interface } => {
             (*receiver, format!("{} does not implement {}, but is used as one", label(receiver), label(interface)))

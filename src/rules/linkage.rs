@@ -3,7 +3,8 @@
 use super::names::{class_label, class_token, code_label, home_of, list_some, origin_name, site_label};
 use super::{
     Finding, Place, Related, Rule, Severity, abstract_method, class_circularity, class_format, class_version,
-    illegal_access, incompatible_change, missing_class, missing_field, missing_method, package_conflict, verify_error,
+    illegal_access, incompatible_change, loader_conflict, missing_class, missing_field, missing_method,
+    package_conflict, verify_error,
 };
 use crate::classfile::descriptor::{dotted, internal};
 use crate::vm::{Failure, Site, SupertypeFault, Thrown, Vm};
@@ -35,7 +36,9 @@ pub fn rule(thrown: &Thrown) -> Option<&'static Rule> {
 fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
     use Thrown as T;
     Some(match thrown.root() {
-        T::Unknown | T::InSupertype { .. } | T::InArray { .. } | T::InVerifier { .. } => return None,
+        T::Unknown | T::InSupertype { .. } | T::InArray { .. } | T::InVerifier { .. } | T::InCallSite { .. } => {
+            return None;
+        }
         T::NoClass { .. } | T::WrongName { .. } => (&missing_class::RULE, missing_class::explain),
         T::Format { .. } => (&class_format::RULE, class_format::explain),
         T::Version { .. } => (&class_version::RULE, class_version::explain),
@@ -44,7 +47,8 @@ fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
         T::Verify { .. } => (&verify_error::RULE, verify_error::explain),
         T::NoField { .. } => (&missing_field::RULE, missing_field::explain),
         T::NoMethod { .. } | T::InheritedConstructor { .. } => (&missing_method::RULE, missing_method::explain),
-        T::AbstractMethod { .. } => (&abstract_method::RULE, abstract_method::explain),
+        T::LoaderConstraint { .. } | T::TwinCast { .. } => (&loader_conflict::RULE, loader_conflict::explain),
+        T::AbstractMethod { .. } | T::AbstractSuperCall { .. } => (&abstract_method::RULE, abstract_method::explain),
         T::BadSupertype { fault: SupertypeFault::Inaccessible, .. }
         | T::InaccessibleClass { .. }
         | T::InaccessibleField { .. }
@@ -58,7 +62,7 @@ fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
         | T::WrongKindOfField { .. }
         | T::WrongKindOfMethod { .. }
         | T::Instantiation { .. }
-        | T::NotFunctional { .. }
+        | T::BadLambda { .. }
         | T::NotImplemented { .. }
         | T::ConflictingDefaults { .. } => (&incompatible_change::RULE, incompatible_change::explain),
     })
@@ -89,9 +93,9 @@ fn tell_verifier_load(vm: &Vm, site: Site, finding: &mut Finding) {
     let (code, jar) = (site_label(vm, site), origin_name(vm, class.origin));
     let text = format!("to verify {code} in {jar}, so {name} cannot be used even if that code never runs");
     finding.notes.insert(0, ("needed", text));
-    let absent = absent_for_linking(vm, site);
+    let absent = vm.absent_for_linking(class.id);
     let others: Vec<String> =
-        absent.iter().filter(|it| dotted(it) != finding.subject).map(|it| class_label(it)).collect();
+        absent.iter().map(|it| &it.name).filter(|it| dotted(it) != finding.subject).map(|it| class_label(it)).collect();
     if !others.is_empty() {
         finding.summary += &format!("; {name} also needs {}", list_some(&others, 5));
     }
@@ -103,10 +107,6 @@ fn tell_verifier_load(vm: &Vm, site: Site, finding: &mut Finding) {
             finding.related.push(Related::Code(at, format!("the verifier loads {needed} to check this line")));
         }
     }
-}
-
-fn absent_for_linking(_vm: &Vm, _site: Site) -> Vec<String> {
-    Vec::new()
 }
 
 fn label(vm: &Vm, thrown: &Thrown, finding: &Finding) -> String {

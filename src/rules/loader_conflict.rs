@@ -1,6 +1,15 @@
 //! `loader-conflict`: two loaders define one name, and the two classes meet.
 
-use super::{Phase, Rule};
+use rayon::prelude::*;
+
+use super::names::{class_label, code_label, origin_name};
+use super::{Finding, Phase, Place, Rule, Severity, dependencies, linkage};
+use crate::analysis::flow::{Conditions, Fate};
+use crate::classfile::Instruction;
+use crate::classfile::descriptor::element_class;
+use crate::vm::init::{Initializers, Known};
+use crate::vm::load::LoaderId;
+use crate::vm::{Class, ClassId, Method, Site, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "loader-conflict",
@@ -37,3 +46,69 @@ public class Main {
     fix: "\
 Keep the shared classes in the parent loader alone: in the war or plugin, give their jar the scope `provided`.",
 };
+
+pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
+    let (name, loaders, meeting) = match *thrown.root() {
+        Thrown::LoaderConstraint { from, member, ref name, overrides } => {
+            let (from, owner) = (vm.class(from), vm.class(member.class()));
+            // The JVM minds only once both loaders have loaded the name.
+            let loads_it = |class: &Class| class.file.pool.classes().any(|it| element_class(it) == Some(name));
+            if !loads_it(from) || !loads_it(owner) {
+                finding.severity = finding.severity.min(Severity::Warning);
+            }
+            let (user, verb) = (class_label(&from.name), if overrides { "overrides" } else { "uses" });
+            let member = code_label(&owner.name, vm.member(member).0.name);
+            (&**name, [from.loader, owner.loader], format!("{user} {verb} {member}, whose signature names it"))
+        }
+        Thrown::TwinCast { class, target } => {
+            let target = vm.class(target);
+            let twin = vm.supertypes(class).find(|supertype| supertype.name == target.name).unwrap_or(target);
+            (&*target.name, [target.loader, twin.loader], "an instance of the one is cast to the other".into())
+        }
+        _ => return,
+    };
+    let Some(mut copies) = loaders.iter().map(|&loader| vm.locate(loader, name)).collect::<Option<Vec<_>>>() else {
+        return;
+    };
+    copies.sort_by_key(|&(loader, _)| loader);
+    let describe =
+        |(loader, origin): (LoaderId, _)| format!("{} of '{}'", origin_name(vm, origin), vm.loader(loader).name);
+    let (outer, inner) = (describe(copies[0]), describe(copies[1]));
+    finding.summary = format!("{} is defined twice, from {inner} and from {outer}", class_label(name));
+    finding.note("why", format!("the two are different classes to the JVM, and {meeting}"));
+    finding.help = Some(format!("remove {inner}, so that both use the copy in {outer}"));
+    finding.story = origin_name(vm, copies[1].1);
+    dependencies::introduce(vm, copies[1].1, finding);
+}
+
+/// Casts in own code of an object that is known to be of another loader's copy of the class.
+pub(super) fn casts(initializers: &Initializers, own: impl Iterator<Item = ClassId>) -> Vec<Finding> {
+    let vm = initializers.vm;
+    if vm.program.loaders.len() < 2 {
+        return Vec::new();
+    }
+    let conditions = Conditions::new(initializers);
+    let methods: Vec<Method> = own.flat_map(|class| vm.class(class).methods()).collect();
+    methods.into_par_iter().flat_map_iter(|method| casts_in(vm, &conditions, method).unwrap_or_default()).collect()
+}
+
+fn casts_in(vm: &Vm, conditions: &Conditions, method: Method) -> Option<Vec<Finding>> {
+    let twin_target = |instruction| {
+        let Instruction::CheckCast(index) = instruction else { return None };
+        let target = vm.class(vm.resolve_class(method.class, index).ok()?);
+        let holders = vm.program_loaders().filter(|loader| loader.path.find_class(&target.name).next().is_some());
+        (holders.count() > 1).then_some(target.id)
+    };
+    method.code()?.instructions().find_map(|(_, instruction)| twin_target(instruction))?;
+    let (arguments, thrown) = (Vec::new(), vm.core_class("java/lang/ClassCastException").ok()?);
+    let (flow, whole) = (conditions.flow(method.id, &arguments)?, conditions.whole_flow(method.id)?);
+    let findings = flow.steps().filter_map(|step| {
+        let target = twin_target(step.instruction)?;
+        let Known::Object(class) = conditions.known(&flow, &arguments, *step.operands.first()?)? else { return None };
+        let failure = vm.check_twin_cast(class, target).err()?;
+        let place = Place::at(vm, Site { method: method.id, pc: step.pc });
+        let is_handled = matches!(whole.fate_of(vm, step.pc, thrown), Fate::Recovered(_));
+        linkage::finding(vm, &failure, Severity::Error, place.clone(), vec![place]).filter(|_| !is_handled)
+    });
+    Some(findings.collect())
+}

@@ -3,6 +3,7 @@
 mod absence;
 mod abstract_method;
 mod bad_service;
+mod boot_layer;
 mod check;
 mod class_circularity;
 mod class_format;

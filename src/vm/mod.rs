@@ -14,7 +14,7 @@ mod wording;
 
 pub use class::{Class, ClassId, Field, FieldId, MemberId, Method, MethodId, Site};
 pub use sweep::{Outcome, Verdict};
-pub use thrown::{Failure, SecurityFault, SupertypeFault, Thrown};
+pub use thrown::{Failure, LambdaFault, SecurityFault, SupertypeFault, Thrown};
 pub use wording::Throwable;
 
 use std::collections::BTreeSet;
@@ -24,6 +24,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Result, bail};
 use globset::{Glob, GlobSet};
 
+use crate::classfile::{Flags, Signature};
 use crate::classpath::{ClassPath, Jdk, Store};
 use crate::project::Program;
 use load::{Elsewhere, Loader, LoaderId, Modules};
@@ -51,9 +52,10 @@ impl<'a> Vm<'a> {
     /// Long work stops early, with an error, once `cancelled` is set.
     pub fn new(program: &'a Program, store: &'a Store, cancelled: &'a AtomicBool) -> Result<Vm<'a>> {
         let (jdk, supplied) = (store.jdk(&program.jdk)?, name_patterns(&program.supplied)?);
+        let loaders = load::open_loaders(program, &jdk, store)?;
         Ok(Vm {
-            modules: Modules::resolve(&jdk, &program.jvm),
-            loaders: load::open_loaders(program, &jdk, store)?,
+            modules: Modules::resolve(program, &jdk, &loaders)?,
+            loaders,
             program,
             jdk,
             store,
@@ -80,6 +82,13 @@ impl<'a> Vm<'a> {
     #[inline]
     pub fn field(&self, id: FieldId) -> Field<'_> {
         self.class(id.class).field(id.index)
+    }
+
+    pub fn member(&self, id: MemberId) -> (Signature<'_>, Flags) {
+        match id {
+            MemberId::Field(field) => (self.field(field).signature(), self.field(field).flags()),
+            MemberId::Method(method) => (self.method(method).signature(), self.method(method).flags()),
+        }
     }
 
     pub fn loader(&self, id: LoaderId) -> &Loader {

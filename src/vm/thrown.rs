@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::load::{LoaderId, ModuleId, Origin};
 use super::{ClassId, FieldId, MemberId, MethodId, Site, Vm};
 use crate::classfile::descriptor::dotted;
-use crate::classfile::{Invoke, Version};
+use crate::classfile::{Flags, Invoke, Version};
 
 /// A shared [`Thrown`]: failures are remembered, and handed to everyone who asks again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,10 @@ pub enum Thrown {
     /// The verifier had to load a class to check this instruction, and could not.
     InVerifier {
         site: Site,
+        cause: Failure,
+    },
+    /// JDK 8 wraps a linkage error of an `invokedynamic` in a `BootstrapMethodError`.
+    InCallSite {
         cause: Failure,
     },
 
@@ -112,6 +116,7 @@ pub enum Thrown {
     },
     FinalFieldWrite {
         from: MethodId,
+        class: ClassId,
         field: FieldId,
     },
     /// `setAccessible` on a member whose package is not open to the caller.
@@ -128,6 +133,8 @@ pub enum Thrown {
         class: ClassId,
         name: String,
         descriptor: String,
+        /// The constant pool index of the method handle, if one makes the reference.
+        handle: Option<u16>,
     },
     /// A static field is used as an instance field, or the reverse.
     WrongKindOfField {
@@ -143,9 +150,24 @@ pub enum Thrown {
     Instantiation {
         class: ClassId,
     },
-    /// The lambda factory was asked to implement a class.
-    NotFunctional {
+    /// The lambda factory refuses `class`.
+    BadLambda {
+        from: ClassId,
         class: ClassId,
+        fault: LambdaFault,
+    },
+    /// The loaders of `from` and of the member each define `name`, which is in the member's descriptor.
+    LoaderConstraint {
+        from: ClassId,
+        member: MemberId,
+        name: String,
+        /// Whether `from` overrides the member, or only refers to it.
+        overrides: bool,
+    },
+    /// A cast to a class of the right name and the wrong loader.
+    TwinCast {
+        class: ClassId,
+        target: ClassId,
     },
 
     /// `invokeinterface` on an object that does not implement the interface.
@@ -155,11 +177,19 @@ pub enum Thrown {
     },
     AbstractMethod {
         receiver: ClassId,
+        named: ClassId,
         resolved: MethodId,
         selected: Option<MethodId>,
     },
+    /// `invokespecial` in `from` selects a method with no body.
+    AbstractSuperCall {
+        from: ClassId,
+        class: ClassId,
+        method: MethodId,
+    },
     ConflictingDefaults {
         receiver: ClassId,
+        resolved: MethodId,
         candidates: Vec<MethodId>,
         through_interface: bool,
     },
@@ -175,7 +205,8 @@ pub enum SupertypeFault {
     ExtendsInterface,
     ImplementsClass,
     Final,
-    Sealed,
+    /// With the flags of the class that is not permitted.
+    Sealed(Flags),
     Inaccessible,
     OverridesFinal(MethodId),
 }
@@ -189,6 +220,20 @@ pub enum SecurityFault {
     SealedTooLate(Origin),
     Signers(Origin),
     StaleSignature,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LambdaFault {
+    /// It is to be implemented, as the functional interface or as a marker.
+    NotInterface {
+        marker: bool,
+    },
+    Sealed,
+    /// It is passed to the implementation method, as this argument or else as the receiver.
+    NotSubtype {
+        wanted: ClassId,
+        argument: Option<usize>,
+    },
 }
 
 impl From<Thrown> for Failure {
@@ -209,9 +254,10 @@ impl Thrown {
     /// This failure, then the one that it comes from, and so on.
     pub fn chain(&self) -> impl Iterator<Item = &Thrown> {
         std::iter::successors(Some(self), |thrown| match thrown {
-            Thrown::InSupertype { cause, .. } | Thrown::InArray { cause, .. } | Thrown::InVerifier { cause, .. } => {
-                Some(cause)
-            }
+            Thrown::InSupertype { cause, .. }
+            | Thrown::InArray { cause, .. }
+            | Thrown::InVerifier { cause, .. }
+            | Thrown::InCallSite { cause } => Some(cause),
             _ => None,
         })
     }
@@ -270,6 +316,7 @@ impl Thrown {
             T::BadSupertype { fault: SupertypeFault::OverridesFinal(method), .. }
             | T::InaccessibleMethod { method, .. }
             | T::WrongKindOfMethod { method, .. }
+            | T::AbstractSuperCall { method, .. }
             | T::HiddenImplementation { method, .. }
             | T::NotOpen { member: MemberId::Method(method), .. } => of_method(method),
             T::InaccessibleField { field, .. }
@@ -281,53 +328,18 @@ impl Thrown {
             | T::WrongKindOfClass { class }
             | T::WrongKindOfReference { class, .. }
             | T::Instantiation { class }
-            | T::NotFunctional { class }
+            | T::BadLambda { class, .. }
+            | T::TwinCast { target: class, .. }
             | T::NotImplemented { receiver: class, .. } => of_class(class),
+            T::LoaderConstraint { ref name, .. } => dotted(name),
             T::Verify { site, .. } => of_class(site.method.class),
             T::NoField { class, ref name, .. } | T::NoMethod { class, ref name, .. } => of_member(class, name),
             T::InheritedConstructor { class, .. } => of_member(class, "<init>"),
-            T::AbstractMethod { receiver, resolved, .. } => of_member(receiver, vm.method(resolved).name()),
-            T::ConflictingDefaults { receiver, ref candidates, .. } => {
-                of_member(receiver, vm.method(*candidates.first()?).name())
+            T::AbstractMethod { receiver, resolved, .. } | T::ConflictingDefaults { receiver, resolved, .. } => {
+                of_member(receiver, vm.method(resolved).name())
             }
-            _ => dotted(self.unloadable()?),
-        })
-    }
 
-    /// The class of the throwable, in internal form. `None` if we do not know.
-    pub fn class_name(&self, release: u16) -> Option<&'static str> {
-        use SupertypeFault::{Final, Inaccessible, OverridesFinal};
-        use Thrown as T;
-        Some(match self.root() {
-            T::Unknown | T::InSupertype { .. } | T::InArray { .. } | T::InVerifier { .. } => return None,
-            T::NoClass { .. } | T::WrongName { .. } => "java/lang/NoClassDefFoundError",
-            T::Format { is_module: true, .. } => "java/lang/NoClassDefFoundError",
-            T::Format { .. } => "java/lang/ClassFormatError",
-            T::Version { .. } => "java/lang/UnsupportedClassVersionError",
-            T::Circularity { .. } => "java/lang/ClassCircularityError",
-            T::ProhibitedPackage { .. } | T::Security { .. } => "java/lang/SecurityException",
-            T::Verify { .. } => "java/lang/VerifyError",
-            T::BadSupertype { fault: Final | OverridesFinal(_), .. } if release < 16 => "java/lang/VerifyError",
-            T::NoField { .. } => "java/lang/NoSuchFieldError",
-            T::NoMethod { .. } | T::InheritedConstructor { .. } => "java/lang/NoSuchMethodError",
-            T::BadSupertype { fault: Inaccessible, .. }
-            | T::InaccessibleClass { .. }
-            | T::InaccessibleField { .. }
-            | T::InaccessibleMethod { .. }
-            | T::FinalFieldWrite { .. }
-            | T::HiddenImplementation { .. } => "java/lang/IllegalAccessError",
-            T::NotOpen { .. } => "java/lang/reflect/InaccessibleObjectException",
-            T::Instantiation { .. } => "java/lang/InstantiationError",
-            T::NotFunctional { .. } => "java/lang/BootstrapMethodError",
-            T::AbstractMethod { .. } => "java/lang/AbstractMethodError",
-            T::ConflictingDefaults { through_interface: true, .. } if release < 25 => "java/lang/AbstractMethodError",
-            T::BadSupertype { .. }
-            | T::WrongKindOfClass { .. }
-            | T::WrongKindOfReference { .. }
-            | T::WrongKindOfField { .. }
-            | T::WrongKindOfMethod { .. }
-            | T::NotImplemented { .. }
-            | T::ConflictingDefaults { .. } => "java/lang/IncompatibleClassChangeError",
+            _ => dotted(self.unloadable()?),
         })
     }
 }

@@ -4,3 +4,4 @@ pub mod support;
 
 mod cases;
 mod daemon;
+mod wording;

@@ -248,8 +248,10 @@ impl<'j> Judge<'j, '_> {
         else {
             return None;
         };
-        let (Instruction::Invoke(kind, _), _) = self.vm.method(caller).code()?.decode(pc).ok()? else { return None };
-        self.vm.select(receiver, resolved, kind).err().map(Cause::Linkage)
+        let (Instruction::Invoke(_, index), _) = self.vm.method(caller).code()?.decode(pc).ok()? else { return None };
+        let (_, named) = self.vm.resolve_owner(self.vm.class(caller.class), index).ok()?;
+        let named = if self.vm.is_subtype(receiver, named) { named } else { resolved.class };
+        self.vm.select_named(receiver, named, resolved).err().map(Cause::Linkage)
     }
 
     /// The table in `docs/how-it-decides.md`. `split` is the number of hops up to and with the own line.

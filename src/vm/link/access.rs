@@ -13,6 +13,7 @@ impl Vm<'_> {
             return true;
         }
         class.flags.is_public()
+            && self.modules.reads(from.module, class.module)
             && class.module.is_none_or(|module| self.modules.exports(module, class.package(), from.module))
     }
 
@@ -35,16 +36,11 @@ impl Vm<'_> {
     pub fn check_set_accessible(&self, caller: ClassId, member: MemberId) -> Result<(), Failure> {
         let (from, class) = (self.class(caller), self.class(member.class()));
         let Some(module) = class.module.filter(|_| !from.is_jdk()) else { return Ok(()) };
-        let flags = match member {
-            MemberId::Field(field) => self.field(field).flags(),
-            MemberId::Method(method) => self.method(method).flags(),
-        };
+        let (_, flags) = self.member(member);
         let is_api = class.flags.is_public()
             && (flags.is_public() || flags.is_protected() && flags.is_static() && self.is_subclass(caller, class.id))
             && self.modules.exports(module, class.package(), from.module);
-        // Up to 15, the JDK opens to the class path the packages that it had in 8, with only a warning.
-        let is_permitted = self.jdk.release < 16 && class.is_jdk() && from.module.is_none();
-        if is_api || is_permitted || self.modules.opens(module, class.package(), from.module) {
+        if is_api || self.modules.opens(module, class.package(), from.module) {
             return Ok(());
         }
         Err(Thrown::NotOpen { from: caller, member }.into())

@@ -1,7 +1,8 @@
 //! Resolves method types, method handles, dynamic constants and call sites (JVMS 25 §5.4.3.5, §5.4.3.6).
 
+use super::Lambda;
 use crate::classfile::descriptor::{self, class_of};
-use crate::classfile::{Constant, HandleKind, Invoke};
+use crate::classfile::{Constant, HandleKind, Invoke, RefKind};
 use crate::vm::{Class, ClassId, Failure, FieldId, MethodId, Thrown, Vm};
 
 /// Dynamic constants may take one another as arguments, even in a circle.
@@ -25,19 +26,17 @@ pub struct CallSite<'a> {
     pub lambda: Option<Lambda<'a>>,
 }
 
-/// The object that a lambda or a method reference makes. The call site's name is its method's.
-#[derive(Clone, Copy, Debug)]
-pub struct Lambda<'a> {
-    pub interface: ClassId,
-    /// The erased descriptor of the method that it implements.
-    pub descriptor: &'a str,
-    pub kind: HandleKind,
-    pub implementation: MethodId,
-}
-
 impl Vm<'_> {
-    /// The bootstrap method is resolved first, then the call site's type, then the arguments.
     pub fn resolve_call_site<'c>(&self, from: &'c Class, index: u16) -> Result<CallSite<'c>, Failure> {
+        self.link_call_site(from, index).map_err(|cause| match cause.class_name(self.jdk.release) {
+            None | Some("java/lang/BootstrapMethodError" | "java/lang/SecurityException") => cause,
+            Some(_) if self.jdk.release == 8 => Thrown::InCallSite { cause }.into(),
+            Some(_) => cause,
+        })
+    }
+
+    /// The bootstrap method is resolved first, then the call site's type, then the arguments.
+    fn link_call_site<'c>(&self, from: &'c Class, index: u16) -> Result<CallSite<'c>, Failure> {
         let Some(Constant::InvokeDynamic { bootstrap, name, descriptor }) = from.file.pool.get(index) else {
             return Err(Thrown::Unknown.into());
         };
@@ -45,22 +44,6 @@ impl Vm<'_> {
         let is_lambda = &*self.class(bootstrap.class).name == "java/lang/invoke/LambdaMetafactory";
         let lambda = is_lambda.then(|| self.resolve_lambda(from, descriptor, &arguments)).transpose()?;
         Ok(CallSite { name, descriptor, bootstrap, arguments, lambda })
-    }
-
-    fn resolve_lambda<'c>(&self, from: &'c Class, site: &str, arguments: &[u16]) -> Result<Lambda<'c>, Failure> {
-        let interface = self.load(from.loader, class_of(descriptor::result(site)).ok_or(Thrown::Unknown)?)?;
-        if !self.class(interface).is_interface() {
-            return Err(Thrown::NotFunctional { class: interface }.into());
-        }
-        let &[method_type, handle, ..] = arguments else { return Err(Thrown::Unknown.into()) };
-        match (from.file.pool.get(method_type), self.resolve_handle(from, handle)?) {
-            (Some(Constant::MethodType(descriptor)), Handle::Method(kind, implementation)) => {
-                // The factory defines and initializes a class that implements the interface.
-                self.link(interface)?;
-                Ok(Lambda { interface, descriptor, kind, implementation })
-            }
-            _ => Err(Thrown::Unknown.into()),
-        }
     }
 
     fn resolve_bootstrap<'d>(
@@ -100,31 +83,40 @@ impl Vm<'_> {
         Ok(None)
     }
 
-    /// §5.4.3.5. HotSpot resolves the owner and the member's type, links the owner, and then seeks the member.
+    /// §5.4.3.5. HotSpot links the owner and seeks the member, and resolves the member's type afterwards.
     pub fn resolve_handle(&self, from: &Class, index: u16) -> Result<Handle, Failure> {
         use HandleKind as K;
         let Some(Constant::MethodHandle(kind, member)) = from.file.pool.get(index) else {
             return Err(Thrown::Unknown.into());
         };
-        let (reference, owner) = self.resolve_owner(from, member)?;
-        let invoke = match kind {
-            K::GetField | K::PutField | K::GetStatic | K::PutStatic => {
-                self.resolve_types(from, [reference.descriptor].into_iter())?;
-                self.link(owner)?;
-                let field = self.link_field(from, member, matches!(kind, K::GetStatic | K::PutStatic))?;
-                return Ok(Handle::Field(kind, field));
-            }
-            K::InvokeVirtual => Invoke::Virtual,
-            K::InvokeStatic => Invoke::Static,
-            K::InvokeSpecial | K::NewInvokeSpecial => Invoke::Special,
-            K::InvokeInterface => Invoke::Interface,
+        let (reference, class) = self.resolve_owner(from, member)?;
+        let (owner, is_old) = (self.class(class), self.jdk.release == 8);
+        let resolve_type = || match reference.kind {
+            RefKind::Field => self.resolve_types(from, [reference.descriptor].into_iter()),
+            // The JDK's own methods name only classes that it has.
+            _ if owner.is_jdk() => Ok(()),
+            _ => self.resolve_types(from, descriptor::types(reference.descriptor)),
         };
-        // The JDK's own methods name only classes that it has.
-        if !self.class(owner).is_jdk() {
-            self.resolve_types(from, descriptor::types(reference.descriptor))?;
+        if is_old {
+            resolve_type()?;
+        } else if reference.kind != RefKind::Field
+            && owner.is_interface() != (reference.kind == RefKind::InterfaceMethod)
+        {
+            let (name, descriptor) = (reference.name.into(), reference.descriptor.into());
+            return Err(Thrown::WrongKindOfReference { class, name, descriptor, handle: Some(index) }.into());
         }
-        self.link(owner)?;
-        Ok(Handle::Method(kind, self.link_call(from, member, invoke)?))
+        self.link(class)?;
+        let call = |invoke| self.link_call(from, member, invoke).map(|method| Handle::Method(kind, method));
+        let handle = match kind {
+            K::GetField | K::PutField => Handle::Field(kind, self.link_field(from, member, false)?),
+            K::GetStatic | K::PutStatic => Handle::Field(kind, self.link_field(from, member, true)?),
+            K::InvokeVirtual => call(Invoke::Virtual)?,
+            K::InvokeStatic => call(Invoke::Static)?,
+            K::InvokeSpecial | K::NewInvokeSpecial => call(Invoke::Special)?,
+            K::InvokeInterface => call(Invoke::Interface)?,
+        };
+        resolve_type()?;
+        Ok(handle)
     }
 
     fn resolve_types<'d>(&self, from: &Class, types: impl Iterator<Item = &'d str>) -> Result<(), Failure> {

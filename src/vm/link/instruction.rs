@@ -46,7 +46,7 @@ impl Vm<'_> {
                 let is_static = matches!(instruction, I::GetStatic(_) | I::PutStatic(_));
                 let field = self.link_field(from.class, index, is_static)?;
                 if matches!(instruction, I::PutStatic(_) | I::PutField(_)) {
-                    self.check_write(from, field)?;
+                    self.check_write(from, index, field)?;
                 }
                 initializes = is_static.then_some(field.class);
                 Resolved::Field(field)
@@ -71,25 +71,30 @@ impl Vm<'_> {
     }
 
     /// A final field is written only by its own class, and from version 53 on only by an initializer.
-    fn check_write(&self, from: Method, id: FieldId) -> Result<(), Failure> {
+    fn check_write(&self, from: Method, index: u16, id: FieldId) -> Result<(), Failure> {
         let flags = self.field(id).flags();
         let initializer = if flags.is_static() { "<clinit>" } else { "<init>" };
         if flags.is_final()
             && (from.class.id != id.class || from.class.file.version.major >= 53 && from.name() != initializer)
         {
-            return Err(Thrown::FinalFieldWrite { from: from.id, field: id }.into());
+            let (_, class) = self.resolve_owner(from.class, index)?;
+            return Err(Thrown::FinalFieldWrite { from: from.id, class, field: id }.into());
         }
         Ok(())
     }
 
     pub(super) fn link_call(&self, from: &Class, index: u16, kind: Invoke) -> Result<MethodId, Failure> {
+        let named = || self.resolve_owner(from, index).map(|(_, class)| class);
+        let is_dispatched = matches!(kind, Invoke::Virtual | Invoke::Interface);
+        // JDK 8 ignores the kind of the reference, and goes by the instruction alone.
+        if self.jdk.release == 8 && is_dispatched && self.class(named()?).is_interface() != (kind == Invoke::Interface)
+        {
+            return Err(Thrown::WrongKindOfClass { class: named()? }.into());
+        }
         let method = self.resolve_method(from, index).map_err(|failure| match *failure {
-            Thrown::WrongKindOfReference { class, .. } if matches!(kind, Invoke::Virtual | Invoke::Interface) => {
-                Thrown::WrongKindOfClass { class }.into()
-            }
+            Thrown::WrongKindOfReference { class, .. } if is_dispatched => Thrown::WrongKindOfClass { class }.into(),
             _ => failure,
         })?;
-        let named = || self.resolve_owner(from, index).map(|(_, class)| class);
         let resolved = self.method(method);
         if resolved.flags().is_static() != (kind == Invoke::Static) {
             return Err(Thrown::WrongKindOfMethod { class: named()?, method, kind }.into());

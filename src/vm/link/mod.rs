@@ -2,13 +2,16 @@
 
 mod access;
 mod call_site;
+mod constraints;
 mod instruction;
+mod lambda;
 mod resolve;
 mod select;
 mod verify;
 
-pub use call_site::{CallSite, Handle, Lambda};
+pub use call_site::{CallSite, Handle};
 pub use instruction::{Linkage, Resolved};
+pub use lambda::Lambda;
 pub use verify::Absent;
 
 use super::{ClassId, Failure, Vm};
@@ -23,7 +26,8 @@ impl Vm<'_> {
         let link = || {
             let set_aside = self.sweep.as_ref().and_then(|sweep| sweep.take_file(class));
             class.superclass.iter().chain(&class.interfaces).try_for_each(|&supertype| self.link(supertype))?;
-            verify::verify(self, class, set_aside.as_ref().unwrap_or(&class.file))
+            verify::verify(self, class, set_aside.as_ref().unwrap_or(&class.file))?;
+            self.constrain_overrides(class)
         };
         class.linked.get_or_init(link).clone()
     }

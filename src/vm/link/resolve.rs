@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::access::is_relaxed;
 use crate::classfile::{Flags, MemberRef, RefKind, Signature};
-use crate::vm::{Class, ClassId, Failure, Field, FieldId, Method, MethodId, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, Field, FieldId, MemberId, Method, MethodId, Thrown, Vm};
 
 /// Marks a filled slot of `Class::resolved`. Below it are a member's index and a class's id.
 const FILLED: u64 = 1 << 63;
@@ -38,6 +38,7 @@ impl Vm<'_> {
             if !self.can_access_member(from, class, field.class, field.flags()) {
                 return Err(Thrown::InaccessibleField { from: from.id, field: field.id }.into());
             }
+            self.constrain(from, MemberId::Field(field.id), reference.descriptor)?;
             Ok((field.id.class, field.id.index))
         };
         remember(from, index, resolve).map(|(class, index)| FieldId { class, index })
@@ -48,8 +49,15 @@ impl Vm<'_> {
         let resolve = || {
             let (reference, class) = self.resolve_owner(from, index)?;
             let (name, descriptor) = (|| reference.name.to_owned(), || reference.descriptor.to_owned());
-            if self.class(class).is_interface() != (reference.kind == RefKind::InterfaceMethod) {
-                return Err(Thrown::WrongKindOfReference { class, name: name(), descriptor: descriptor() }.into());
+            if self.class(class).is_interface() != (reference.kind == RefKind::InterfaceMethod) && self.jdk.release > 8
+            {
+                return Err(Thrown::WrongKindOfReference {
+                    class,
+                    name: name(),
+                    descriptor: descriptor(),
+                    handle: None,
+                }
+                .into());
             }
             let Some(method) = self.look_up_method(class, reference.signature()) else {
                 return Err(Thrown::NoMethod { class, name: name(), descriptor: descriptor() }.into());
@@ -58,6 +66,7 @@ impl Vm<'_> {
             if !is_array_clone && !self.can_access_member(from, class, method.class, method.flags()) {
                 return Err(Thrown::InaccessibleMethod { from: from.id, method: method.id }.into());
             }
+            self.constrain(from, MemberId::Method(method.id), reference.descriptor)?;
             if reference.name == "<init>" && method.class.id != class {
                 return Err(Thrown::InheritedConstructor { class, descriptor: descriptor() }.into());
             }

@@ -4,24 +4,35 @@ use crate::classfile::Invoke;
 use crate::vm::{Class, ClassId, Failure, Method, MethodId, Thrown, Vm};
 
 impl Vm<'_> {
-    /// The method that `invokevirtual` or `invokeinterface` runs on an instance of `receiver`.
+    /// The method that `invokevirtual` or `invokeinterface` runs on an instance of `receiver`, where
+    /// the class that the call names is not at hand.
     pub fn select(&self, receiver: ClassId, resolved: MethodId, kind: Invoke) -> Result<MethodId, Failure> {
-        let wanted = self.method(resolved);
+        let is_inherited_from_interface = kind == Invoke::Virtual && self.class(resolved.class).is_interface();
+        self.select_named(receiver, if is_inherited_from_interface { receiver } else { resolved.class }, resolved)
+    }
+
+    /// The same for a call that names the class `named`, which is an interface for `invokeinterface`.
+    pub fn select_named(&self, receiver: ClassId, named: ClassId, resolved: MethodId) -> Result<MethodId, Failure> {
+        let (wanted, through_interface) = (self.method(resolved), self.class(named).is_interface());
+        if through_interface && !self.is_subtype(receiver, named) {
+            return Err(Thrown::NotImplemented { receiver, interface: named }.into());
+        }
         if wanted.flags().is_private() || wanted.flags().is_final() {
             return Ok(resolved);
         }
-        let through_interface = kind == Invoke::Interface;
-        if through_interface && !self.is_subtype(receiver, resolved.class) {
-            return Err(Thrown::NotImplemented { receiver, interface: resolved.class }.into());
-        }
         let signature = wanted.signature();
         let mut declared = self.superclasses(receiver).filter_map(|class| class.find_method(signature));
-        match declared.find(|&method| method.id == resolved || self.overrides(method, wanted)) {
+        // Before nestmates, a private method was selected too.
+        let is_in_the_way = |method: Method| through_interface && self.jdk.release < 11 && method.flags().is_private();
+        let is_abstract = |selected| Thrown::AbstractMethod { receiver, named, resolved, selected }.into();
+        match declared.find(|&method| method.id == resolved || self.overrides(method, wanted) || is_in_the_way(method))
+        {
             Some(method) if through_interface && !method.flags().is_public() => {
                 Err(Thrown::HiddenImplementation { receiver, method: method.id }.into())
             }
-            Some(method) => concrete(receiver, resolved, method),
-            None => self.select_default(receiver, wanted, through_interface),
+            Some(method) if method.flags().is_abstract() => Err(is_abstract(Some(method.id))),
+            Some(method) => Ok(method.id),
+            None => self.select_default(receiver, wanted, through_interface)?.ok_or_else(|| is_abstract(None)),
         }
     }
 
@@ -34,20 +45,29 @@ impl Vm<'_> {
         let start = from.superclass.filter(|&parent| self.is_subclass(parent, named)).unwrap_or(named);
         let signature = wanted.signature();
         let mut declared = self.superclasses(start).filter_map(|class| class.find_method(signature));
+        let is_abstract = |method| Thrown::AbstractSuperCall { from: from.id, class: named, method }.into();
         match declared.find(|method| !method.flags().is_static()) {
-            Some(method) => concrete(from.id, resolved, method),
-            None => self.select_default(start, wanted, false),
+            Some(method) if method.flags().is_abstract() => Err(is_abstract(method.id)),
+            Some(method) => Ok(method.id),
+            None => self.select_default(start, wanted, false)?.ok_or_else(|| is_abstract(resolved)),
         }
     }
 
-    fn select_default(&self, receiver: ClassId, wanted: Method, through_interface: bool) -> Result<MethodId, Failure> {
+    /// `None` if the class inherits no default.
+    fn select_default(
+        &self,
+        receiver: ClassId,
+        wanted: Method,
+        through_interface: bool,
+    ) -> Result<Option<MethodId>, Failure> {
         let specific = self.maximally_specific(receiver, wanted.signature()).into_iter();
         let candidates: Vec<MethodId> = specific.filter(|it| !it.flags().is_abstract()).map(|it| it.id).collect();
-        match candidates[..] {
-            [only] => Ok(only),
-            [] => Err(Thrown::AbstractMethod { receiver, resolved: wanted.id, selected: None }.into()),
-            _ => Err(Thrown::ConflictingDefaults { receiver, candidates, through_interface }.into()),
+        if candidates.len() > 1 {
+            return Err(
+                Thrown::ConflictingDefaults { receiver, resolved: wanted.id, candidates, through_interface }.into()
+            );
         }
+        Ok(candidates.first().copied())
     }
 
     /// §5.4.5, for two methods of one name and descriptor.
@@ -62,11 +82,4 @@ impl Vm<'_> {
         };
         is_virtual(method) && is_virtual(inherited) && (is_direct(method) || widened())
     }
-}
-
-fn concrete(receiver: ClassId, resolved: MethodId, selected: Method) -> Result<MethodId, Failure> {
-    if selected.flags().is_abstract() {
-        return Err(Thrown::AbstractMethod { receiver, resolved, selected: Some(selected.id) }.into());
-    }
-    Ok(selected.id)
 }

@@ -3,7 +3,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting};
+use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting, stubs};
+use crate::classfile::descriptor::dotted;
 use crate::classfile::{ClassFile, Version};
 use crate::classpath::ClassError;
 use crate::vm::{Class, ClassId, Failure, SecurityFault, SupertypeFault, Thrown, Vm};
@@ -31,7 +32,7 @@ impl Vm<'_> {
             let loaded = self.load_for(loader, supertype, Some(&waiting));
             loaded.map_err(|cause| Failure::from(Thrown::InSupertype { class: name.into(), cause }))
         };
-        let module = if let Origin::Image(module) = origin { Some(module) } else { None };
+        let (module, own) = (self.module_of(name, origin), self.is_own(origin));
         let refuse =
             |supertype, fault| Thrown::BadSupertype { name: name.into(), loader, module, supertype, fault }.into();
         let load_interface = |interface: &str| match load_supertype(interface)? {
@@ -40,6 +41,9 @@ impl Vm<'_> {
         };
         // HotSpot resolves the interfaces while it parses, and the superclass afterwards.
         let file = self.read_checked(name, origin, load_interface)?;
+        if let Some(problem) = own.then(|| stubs::compilation_problem(&file)).flatten() {
+            return Err(self.cannot_check(format!("{} did not compile: {problem}", dotted(name))));
+        }
         let interfaces = file.interface_names().map(load_interface).collect::<Result<Box<[ClassId]>, Failure>>()?;
         let superclass = file.super_name().map(load_supertype).transpose()?;
 
@@ -53,7 +57,7 @@ impl Vm<'_> {
             loader,
             module,
             origin,
-            own: matches!(origin, Origin::Path(..)) && self.declaration_of(origin).is_some_and(|entry| entry.own),
+            own,
             superclass,
             all_interfaces: all_interfaces(supertypes()),
             interfaces,
@@ -133,7 +137,12 @@ impl Vm<'_> {
     fn accepts(&self, Version { major, minor }: Version) -> bool {
         let newest = self.jdk.class_version();
         let is_preview = minor == PREVIEW_MINOR && major == newest && self.program.jvm.enable_preview;
-        (45..=newest).contains(&major) && (minor == 0 || major < FIRST_MAJOR_WITH_PREVIEW.min(newest) || is_preview)
+        let has_free_minor = match self.jdk.release {
+            ..11 => major < newest,
+            11 => major == 45,
+            _ => major < FIRST_MAJOR_WITH_PREVIEW,
+        };
+        (45..=newest).contains(&major) && (minor == 0 || has_free_minor || is_preview)
     }
 
     /// Steps 3 and 4: what makes a supertype unfit for this class.
@@ -147,7 +156,7 @@ impl Vm<'_> {
         }
         for supertype in [superclass].into_iter().chain(class.interfaces.iter().rev().map(|&id| self.class(id))) {
             if !permits(supertype, class) {
-                return Some((supertype.id, SupertypeFault::Sealed));
+                return Some((supertype.id, SupertypeFault::Sealed(class.flags)));
             }
             if !self.can_access_class(class, supertype) {
                 return Some((supertype.id, SupertypeFault::Inaccessible));
@@ -191,7 +200,7 @@ fn all_interfaces<'a>(supertypes: impl Iterator<Item = &'a Class>) -> Box<[Class
 fn final_methods(file: &ClassFile) -> Box<[u16]> {
     let methods = file.methods.iter().zip(0..=u16::MAX).filter(|_| !file.flags.is_final());
     methods
-        .filter(|(method, _)| method.flags.is_final() && !method.flags.is_private())
+        .filter(|(method, _)| method.flags.is_final() && !method.flags.is_private() && !method.flags.is_static())
         .map(|(_, index)| index)
         .collect()
 }

@@ -58,8 +58,8 @@ impl<'a> Vm<'a> {
     /// The module that has this class, if it is there to be had and was not resolved.
     pub fn unresolved_module_with(&self, name: &str) -> Option<&str> {
         let (package, image) = (package_of(name), self.jdk.image()?);
-        image
-            .module_of(package)
-            .filter(|module| self.modules.owner_of(package).is_none() && image.has_class(module, name))
+        let in_jdk = image.module_of(package).filter(|module| image.has_class(module, name));
+        let on_path = || self.modules.unresolved().iter().find(|module| module.packages.iter().any(|it| it == package));
+        in_jdk.or_else(|| Some(&on_path()?.info.name)).filter(|_| self.modules.owner_of(package).is_none())
     }
 }

@@ -24,6 +24,8 @@ pub struct Loader {
     pub name: String,
     pub parent: Option<LoaderId>,
     pub child_first: bool,
+    /// See `LoaderSpec::delegated`.
+    delegated: Vec<(String, bool)>,
     pub path: ClassPath,
     /// What it has answered as an initiating loader.
     pub(super) known: DashMap<Box<str>, Result<ClassId, Failure>, FxBuildHasher>,
@@ -62,21 +64,21 @@ impl Origin {
 
 pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -> Result<Vec<Loader>> {
     let mut loaders = Vec::new();
-    let mut add = |name: &str, parent, child_first, locations: &[Location]| -> Result<()> {
+    let mut add = |name: &str, parent, child_first, delegated, locations: &[Location]| -> Result<()> {
         let (id, path) = (LoaderId(loaders.len() as u16), ClassPath::open(store, locations, jdk.release)?);
-        loaders.push(Loader { id, name: name.into(), parent, child_first, path, known: DashMap::default() });
+        loaders.push(Loader { id, name: name.into(), parent, child_first, delegated, path, known: DashMap::default() });
         Ok(())
     };
     let (boot, extensions): (&[Location], &[Location]) = match &jdk.runtime {
         Runtime::Jars { boot, extensions } => (boot, extensions),
         Runtime::Modular { .. } => (&[], &[]),
     };
-    add("bootstrap", None, false, boot)?;
-    add("platform", Some(LoaderId::BOOTSTRAP), false, extensions)?;
+    add("bootstrap", None, false, Vec::new(), boot)?;
+    add("platform", Some(LoaderId::BOOTSTRAP), false, Vec::new(), extensions)?;
     for spec in &program.loaders {
         let parent = spec.parent.map_or(LoaderId::PLATFORM, |place| LoaderId(LoaderId::APPLICATION.0 + place as u16));
         let locations: Vec<Location> = spec.entries.iter().map(|entry| entry.location.clone()).collect();
-        add(&spec.name, Some(parent), spec.child_first, &locations)?;
+        add(&spec.name, Some(parent), spec.child_first, spec.delegated.clone(), &locations)?;
     }
     Ok(loaders)
 }
@@ -84,19 +86,34 @@ pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -
 impl<'a> Vm<'a> {
     /// The loader that would define `name` for `loader`, and from which bytes.
     pub fn locate(&self, loader: LoaderId, name: &str) -> Option<(LoaderId, Origin)> {
-        // A package of a JDK module is sought in that module and nowhere else.
-        if let (Some(id), Some(image)) = (self.modules.owner_of(package_of(name)), self.jdk.image()) {
-            let module = self.modules.get(id);
+        // A package of a module is sought in that module and nowhere else.
+        let in_module = self.modules.owner_of(package_of(name)).map(|id| (id, self.modules.get(id)));
+        if let (Some((id, module)), Some(image)) = (in_module.filter(|it| it.1.is_jdk()), self.jdk.image()) {
             let visible = loader != LoaderId::BOOTSTRAP || module.loader == loader;
             return (visible && image.has_class(&module.info.name, name)).then_some((module.loader, Origin::Image(id)));
         }
-        let on_path =
-            self.copies(loader, name).next().map(|(defining, found)| (defining, Origin::Path(defining, found)));
+        let is_searched = |&(asked, found): &(LoaderId, Found)| match in_module {
+            Some((_, module)) if asked == module.loader => module.slots.contains(&found.slot),
+            _ => !self.modules.is_on_module_path(asked, found.slot),
+        };
+        let on_path = self.copies(loader, name).find(is_searched);
+        let on_path = on_path.map(|(defining, found)| (defining, Origin::Path(defining, found)));
         on_path.or_else(|| {
             let supplied = loader.place().is_some() && self.is_supplied(name);
             let found = supplied.then(|| self.compile_class_path().find_class(name).next())??;
             Some((LoaderId::APPLICATION, Origin::Supplied(found)))
         })
+    }
+
+    /// The named module of a class that `locate` has found.
+    pub fn module_of(&self, name: &str, origin: Origin) -> Option<ModuleId> {
+        match origin {
+            Origin::Image(module) => Some(module),
+            Origin::Path(loader, found) if self.modules.is_on_module_path(loader, found.slot) => {
+                self.modules.owner_of(package_of(name))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn is_supplied(&self, name: &str) -> bool {
@@ -105,12 +122,18 @@ impl<'a> Vm<'a> {
 
     /// The loaders whose entries `loader` searches, in order. Even a child-first one asks the JDK first.
     pub fn search_order(&self, loader: LoaderId) -> impl Iterator<Item = &Loader> {
+        self.search_order_for(loader, "")
+    }
+
+    /// The same for one name, for which a loader may make an exception to its order.
+    pub fn search_order_for<'s>(&'s self, loader: LoaderId, name: &str) -> smallvec::IntoIter<[&'s Loader; 4]> {
         let mut order = smallvec::SmallVec::<[&Loader; 4]>::new();
         let mut next = Some(loader);
         let mut cursor = 0;
         while let Some(loader) = next.map(|id| self.loader(id)) {
             order.insert(if loader.id.place().is_none() { 0 } else { cursor }, loader);
-            cursor += usize::from(loader.child_first);
+            let exception = loader.delegated.iter().find(|(prefix, _)| name.starts_with(prefix));
+            cursor += usize::from(exception.map_or(loader.child_first, |(_, parent_first)| !parent_first));
             next = loader.parent;
         }
         order.into_iter()
@@ -118,12 +141,13 @@ impl<'a> Vm<'a> {
 
     /// Every copy of a class on the class paths that `loader` searches, the winner first.
     pub fn copies(&self, loader: LoaderId, name: &str) -> impl Iterator<Item = (LoaderId, Found)> {
-        self.search_order(loader).flat_map(move |asked| asked.path.find_class(name).map(|found| (asked.id, found)))
+        self.search_order_for(loader, name)
+            .flat_map(move |asked| asked.path.find_class(name).map(|found| (asked.id, found)))
     }
 
     /// Every copy of a class path resource that `loader` sees, the winner first.
     pub fn resources(&self, loader: LoaderId, name: &str) -> impl Iterator<Item = (&Arc<Entry>, u32)> {
-        let paths = self.search_order(loader).map(|asked| &asked.path);
+        let paths = self.search_order_for(loader, name).map(|asked| &asked.path);
         paths.flat_map(move |path| path.find(name).map(|found| (path.entry(found), found.file)))
     }
 
@@ -146,6 +170,11 @@ impl<'a> Vm<'a> {
             }
             Origin::Supplied(found) => self.program.compile_class_path.get(listed(self.compile_class_path(), found)?),
         }
+    }
+
+    /// Whether that folder or jar holds the user's own code.
+    pub fn is_own(&self, origin: Origin) -> bool {
+        matches!(origin, Origin::Path(..)) && self.declaration_of(origin).is_some_and(|entry| entry.own)
     }
 
     /// Every class in an own folder or jar, shadowed or not, in class path order.

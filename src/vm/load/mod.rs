@@ -2,11 +2,16 @@
 
 mod derive;
 mod elsewhere;
+mod layer;
 mod loader;
+mod module_path;
 mod modules;
 mod packages;
+mod stubs;
+mod system_modules;
 
 pub(super) use elsewhere::Elsewhere;
+pub use layer::LayerFault;
 pub(super) use loader::open_loaders;
 pub use loader::{Loader, LoaderId, Origin};
 pub use modules::{Module, ModuleId, Modules};
