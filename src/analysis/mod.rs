@@ -2,4 +2,5 @@
 
 pub mod duplicates;
 pub mod flow;
+pub mod orders;
 pub mod reach;

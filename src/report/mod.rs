@@ -5,6 +5,7 @@
 mod baseline;
 pub mod github;
 mod ignore;
+pub mod initialization;
 pub mod json;
 mod repository;
 pub mod sarif;

@@ -77,7 +77,7 @@ fn lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().enumerate().map(|(nth, line)| format!("{}{}", if nth == 0 { "" } else { "| " }, printable(line)))
 }
 
-fn throwable_lines(throwable: &Throwable) -> Vec<String> {
+pub(super) fn throwable_lines(throwable: &Throwable) -> Vec<String> {
     let mut all = Vec::new();
     for (depth, throwable) in std::iter::successors(Some(throwable), |it| it.cause.as_deref()).enumerate() {
         if depth == MOST_CAUSES {
@@ -93,7 +93,7 @@ fn throwable_lines(throwable: &Throwable) -> Vec<String> {
     all
 }
 
-fn trace_lines(trace: &[Place]) -> Vec<String> {
+pub(super) fn trace_lines(trace: &[Place]) -> Vec<String> {
     let first_own = trace.iter().position(|frame| frame.own).unwrap_or(0);
     let is_kept =
         |at: usize| at < KEPT_FRAMES || at.abs_diff(first_own) < KEPT_FRAMES || trace.len() - at < KEPT_FRAMES;

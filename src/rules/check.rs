@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Finding, Focus, boot_layer, duplicate_class, faults, loader_conflict};
+use super::{Finding, Focus, boot_layer, duplicate_class, faults, initializers, loader_conflict};
 
+use crate::analysis::orders;
 use crate::analysis::reach::Reach;
 use crate::vm::Vm;
 use crate::vm::init::Initializers;
@@ -26,6 +27,9 @@ pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage
     findings.extend(boot_layer::findings(vm));
     findings.extend(duplicate_class::findings(vm, focus, all));
     findings.extend(loader_conflict::casts(&initializers, reach.own_classes()));
+    let survey = orders::survey(&initializers, &reach, focus);
+    initializers::add_findings(vm, &reach, &survey, &mut findings);
     vm.completeness()?;
-    Ok((findings, Coverage::default()))
+    let (initializers, initializers_not_followed) = (survey.initializers, survey.not_followed);
+    Ok((findings, Coverage { initializers, initializers_not_followed, ..Coverage::default() }))
 }

@@ -21,6 +21,7 @@ mod init_deadlock;
 mod init_fragile;
 mod init_order;
 mod init_throws;
+mod initializers;
 pub mod linkage;
 mod loader_conflict;
 pub mod missing_class;

@@ -152,6 +152,11 @@ impl Class {
         self.find_method(Signature::new("<clinit>", "()V"))
     }
 
+    /// Whether source code can name it only inside its outer class: it is private, local or anonymous.
+    pub fn is_confined(&self) -> bool {
+        self.file.nesting().is_some_and(|nesting| nesting.flags.is_private() || nesting.outer.is_none())
+    }
+
     /// Whether an interface is initialized along with the classes that implement it (§5.5, step 7).
     pub fn declares_default_method(&self) -> bool {
         self.file.methods.iter().any(|method| !method.flags.is_abstract() && !method.flags.is_static())
@@ -198,6 +203,12 @@ impl Vm<'_> {
     /// The class itself, its superclasses, and then all of its interfaces.
     pub fn supertypes(&self, class: ClassId) -> impl Iterator<Item = &Class> {
         self.superclasses(class).chain(self.class(class).all_interfaces.iter().map(|&interface| self.class(interface)))
+    }
+
+    /// The supertypes that are initialized along with a class, the nearest superclass first (§5.5, step 7).
+    pub fn initialized_before(&self, class: ClassId) -> impl Iterator<Item = ClassId> {
+        let supertypes = self.supertypes(class).skip(1).take_while(move |_| !self.class(class).is_interface());
+        supertypes.filter(|it| !it.is_interface() || it.declares_default_method()).map(|it| it.id)
     }
 
     /// The class itself, or the class of its elements if it is an array of references.

@@ -5,6 +5,7 @@
 
 mod build;
 mod evidence;
+mod first;
 mod frameworks;
 mod graph;
 mod guards;
@@ -16,6 +17,7 @@ mod search;
 mod services;
 
 pub use evidence::Evidence;
+pub use first::{Approach, Start};
 pub use services::{BadProvider, ProviderFault};
 
 use std::sync::Arc;

@@ -1,0 +1,97 @@
+//! Each static field of a class, from the value that preparation gives it to its last.
+
+use super::{first_run, usual_path};
+use crate::classfile::Constant;
+use crate::classfile::descriptor::java_type;
+use crate::rules::Place;
+use crate::rules::names::class_label;
+use crate::vm::init::{EventKind, Initializers, Outcome, Path};
+use crate::vm::{ClassId, Field};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Static {
+    pub name: String,
+    /// Without its package: `List`, `int[]`.
+    pub type_name: String,
+    /// What it holds before the initializer runs: its default, or its constant (JVMS 25 §5.4.2, §4.7.2).
+    pub prepared: String,
+    /// Compilers copy a constant into its users, so reading it initializes nothing.
+    pub is_constant: bool,
+    /// The first few, where a loop makes many.
+    pub writes: Vec<Write>,
+    /// Once the class is initialized. `None` if that is unknown, or never comes about.
+    pub value: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub value: String,
+    pub place: Option<Place>,
+}
+
+/// In the order of their declarations, without those that the compiler added.
+pub fn statics(initializers: &Initializers, class: ClassId) -> Vec<Static> {
+    let (vm, run) = (initializers.vm, first_run(initializers, class));
+    let fields = vm.class(class).file.fields.len();
+    let mut writes = vec![Vec::new(); fields];
+    for event in &usual_path(&run).events {
+        if let EventKind::Wrote { field, value } = &event.kind
+            && field.class == class
+        {
+            let place = event.stack.first().map(|&site| Place::at(vm, site));
+            writes[usize::from(field.index)].push(Write { value: value.text.clone(), place });
+        }
+    }
+    let last_values = |path: &Path| {
+        let mut values = vec![None; fields];
+        for (field, value) in path.statics.iter().filter(|(field, _)| field.class == class) {
+            values[usize::from(field.index)] = Some(value.text.clone()).filter(|text| text != "unknown");
+        }
+        values
+    };
+    let ends = run.paths.iter().filter(|path| !matches!(path.outcome, Outcome::Threw(_) | Outcome::Hangs(_)));
+    let ends: Vec<Vec<Option<String>>> = ends.map(last_values).collect();
+
+    let describe = |(field, writes): (Field, Vec<Write>)| {
+        let (constant, index) = (constant(field), usize::from(field.id.index));
+        let prepared = constant.clone().unwrap_or_else(|| default(field).to_owned());
+        let agreed = ends
+            .first()
+            .and_then(|first| first[index].clone().filter(|_| ends.iter().all(|it| it[index] == first[index])));
+        let is_untouched = constant.is_some() && field.flags().is_final() || field.class.initializer().is_none();
+        Static {
+            name: field.name().to_owned(),
+            type_name: class_label(&java_type(field.descriptor())),
+            is_constant: constant.is_some() && field.flags().is_final(),
+            value: if is_untouched { Some(prepared.clone()) } else { agreed },
+            prepared,
+            writes,
+        }
+    };
+    let is_declared = |(field, _): &(Field, _)| field.flags().is_static() && !field.flags().is_synthetic();
+    vm.class(class).fields().zip(writes).filter(is_declared).map(describe).collect()
+}
+
+fn default(field: Field) -> &'static str {
+    match field.descriptor().as_bytes().first() {
+        Some(b'L' | b'[') => "null",
+        Some(b'Z') => "false",
+        Some(b'F' | b'D') => "0.0",
+        _ => "0",
+    }
+}
+
+fn constant(field: Field) -> Option<String> {
+    Some(match (field.class.file.constant_value(field.member)?, field.descriptor()) {
+        (Constant::Integer(value), "Z") => (value != 0).to_string(),
+        (Constant::Integer(value), "C") => {
+            char::from_u32(value as u32).map_or(value.to_string(), |it| format!("{it:?}"))
+        }
+        (Constant::Integer(value), _) => value.to_string(),
+        (Constant::Long(value), _) => value.to_string(),
+        (Constant::Float(value), _) => format!("{value:?}"),
+        (Constant::Double(value), _) => format!("{value:?}"),
+        (Constant::String(index), _) => format!("{:?}", field.class.file.pool.text(index)),
+        _ => return None,
+    })
+}
