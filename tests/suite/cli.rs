@@ -30,7 +30,8 @@ fn a_flag_overrides_its_key() {
 #[test]
 fn the_class_path_takes_javas_spellings() {
     let sample = Sample::with_body("public void a() { Lists.of(); }");
-    let check = |flag, path| run(dryload().args(["--check", "--classes", "out/app", flag, path]).current_dir(sample.path()));
+    let check =
+        |flag, path| run(dryload().args(["--check", "--classes", "out/app", flag, path]).current_dir(sample.path()));
     for flag in ["-cp", "-classpath", "--class-path"] {
         check(flag, "lib.jar").expect_status(0);
         check(flag, "").expect_status(1);
@@ -39,7 +40,13 @@ fn the_class_path_takes_javas_spellings() {
 
 #[test]
 fn a_slip_gets_the_nearest_flag() {
-    let slips = [(&["--check", "--basline=x"][..], "--baseline"), (&["--check", "--format=sarrif"], "'sarif'"), (&["."], "--check"), (&["check"], "--check"), (&["rulez"], "rules")];
+    let slips = [
+        (&["--check", "--basline=x"][..], "--baseline"),
+        (&["--check", "--format=sarrif"], "'sarif'"),
+        (&["."], "--check"),
+        (&["check"], "--check"),
+        (&["rulez"], "rules"),
+    ];
     for (arguments, right) in slips {
         let ran = run(dryload().args(arguments)).expect_status(2);
         assert!(ran.stderr.contains(right), "{}", ran.stderr);

@@ -23,7 +23,8 @@ fn the_shop_fails_as_dryload_says() {
     copy_shop(shop.path());
     let text = run(&mut check(shop.path())).expect_status(1).stdout;
     // The JDK's own frames and version change from one update to the next.
-    let stable = text.lines().map(|line| if line.contains(" at java.") { line.split(".java:").next().unwrap() } else { line });
+    let stable =
+        text.lines().map(|line| if line.contains(" at java.") { line.split(".java:").next().unwrap() } else { line });
     assert_snapshot("shop.txt", &stable.flat_map(|line| [line, "\n"]).collect::<String>());
     let guide = std::fs::read_to_string(repository("docs/getting-started.md")).unwrap();
     let sample = guide.split("```text\n").nth(1).unwrap().split("```").next().unwrap();

@@ -8,7 +8,8 @@ const LAYERS: [&str; 10] =
 
 #[test]
 fn a_module_imports_only_from_those_above_it() {
-    let rank = |name: &str| LAYERS.iter().position(|layer| *layer == name).unwrap_or_else(|| panic!("no layer `{name}`"));
+    let rank =
+        |name: &str| LAYERS.iter().position(|layer| *layer == name).unwrap_or_else(|| panic!("no layer `{name}`"));
     for (path, content) in read_tree(&repository("src")) {
         let Some((layer, below)) = path.split_once('/').filter(|_| path.ends_with(".rs")) else { continue };
         let text = String::from_utf8(content).unwrap();

@@ -2,6 +2,12 @@
 
 pub mod support;
 
+mod bad_input;
 mod cases;
+mod cli;
 mod daemon;
 mod wording;
+mod example;
+mod layers;
+mod recipes;
+mod report;

@@ -6,7 +6,8 @@ use std::process::Command;
 use crate::report::Sample;
 use crate::support::{Ran, jdk, maven_jar, repository, run, scratch, write};
 
-const MAIN: &str = "public class Main { public static void main(String[] a) { org.slf4j.LoggerFactory.getLogger(\"\"); } }";
+const MAIN: &str =
+    "public class Main { public static void main(String[] a) { org.slf4j.LoggerFactory.getLogger(\"\"); } }";
 
 /// The first block of code below a heading.
 fn block(heading: &str) -> String {

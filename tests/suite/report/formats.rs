@@ -65,7 +65,10 @@ fn annotations_are_escaped_and_relative_to_the_repository() {
     fs::create_dir(sample.path().join(".git")).unwrap();
     let text = run(sample.check().args(["--format", "github"]).current_dir(sample.path().join("out"))).stdout;
     let [annotation, closing] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
-    assert!(annotation.starts_with("::error file=src/app/Main.java,line=4,col=21,endColumn=26,title=init-throws::"), "{text}");
+    assert!(
+        annotation.starts_with("::error file=src/app/Main.java,line=4,col=21,endColumn=26,title=init-throws::"),
+        "{text}"
+    );
     assert!(annotation.contains(" 100%25 ") && annotation.contains("%0Athrows: "), "{text}");
     assert!(closing.starts_with("1 error."));
 }
@@ -80,7 +83,8 @@ fn sarif_schema() -> PathBuf {
     let folder = cached("sarif-schema", manifest, |folder| {
         write(folder.join("Cargo.toml"), manifest);
         write(folder.join("src/lib.rs"), "");
-        let about = run(Command::new(env!("CARGO")).args(["metadata", "--format-version=1"]).current_dir(folder)).json();
+        let about =
+            run(Command::new(env!("CARGO")).args(["metadata", "--format-version=1"]).current_dir(folder)).json();
         let package = about["packages"].as_array().unwrap().iter().find(|it| it["name"] == "serde-sarif").unwrap();
         let schema = Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("src/schema.json");
         fs::copy(schema, folder.join("schema.json")).unwrap();
@@ -100,7 +104,8 @@ fn sarif_is_valid_and_meets_githubs_rules() {
     write(sample.path().join("dryload.toml"), "");
     let log = sarif(&sample);
 
-    let validate = "import json, sys, jsonschema; jsonschema.validate(*(json.load(open(f, 'rb')) for f in sys.argv[1:]))";
+    let validate =
+        "import json, sys, jsonschema; jsonschema.validate(*(json.load(open(f, 'rb')) for f in sys.argv[1:]))";
     write(sample.path().join("log.sarif"), log.to_string());
     run(Command::new("python3").args(["-c", validate]).arg(sample.path().join("log.sarif")).arg(sarif_schema()))
         .expect_status(0);
@@ -120,18 +125,23 @@ fn sarif_is_valid_and_meets_githubs_rules() {
         uris.insert(place["artifactLocation"]["uri"].as_str().unwrap());
         assert!(fingerprints.insert(result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap()));
     }
-    assert_eq!(Vec::from_iter(uris), ["dryload.toml", "src/app/%C3%A9/Two.java", "src/app/Left.java", "src/app/Main.java"]);
+    assert_eq!(
+        Vec::from_iter(uris),
+        ["dryload.toml", "src/app/%C3%A9/Two.java", "src/app/Left.java", "src/app/Main.java"]
+    );
 
     let thrown = results.iter().find(|result| result["ruleId"] == "init-throws").unwrap();
     let steps = thrown["codeFlows"][0]["threadFlows"][0]["locations"].as_array().unwrap();
-    let lines: Vec<&Value> = steps.iter().map(|step| &step["location"]["physicalLocation"]["region"]["startLine"]).collect();
+    let lines: Vec<&Value> =
+        steps.iter().map(|step| &step["location"]["physicalLocation"]["region"]["startLine"]).collect();
     assert_eq!(lines, [2, 3]);
     assert!(thrown["message"]["text"].as_str().unwrap().contains(r"\[a\](1) {{0}}"));
 }
 
 #[test]
 fn a_fingerprint_survives_a_moved_line() {
-    let fingerprint = |body: &str| sarif(&Sample::with_body(body))["runs"][0]["results"][0]["partialFingerprints"].clone();
+    let fingerprint =
+        |body: &str| sarif(&Sample::with_body(body))["runs"][0]["results"][0]["partialFingerprints"].clone();
     let before = fingerprint("public void a() { Lists.of(); }");
     assert_eq!(before, fingerprint("\n\npublic void a() {\nLists.of(); }"));
     assert_ne!(before, fingerprint("public void b() { Lists.of(); }"));

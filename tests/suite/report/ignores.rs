@@ -18,7 +18,10 @@ fn a_comment_silences_its_own_line_or_the_next() {
         public void d() { Lists.of("// dryload: ignore missing-class"); }
         public void e() { Lists.of(); } // dryload: ignore"#,
     );
-    assert_eq!(found(&sample), ["missing-class 4", "missing-class 8", "missing-class 9", "unused-ignore 5", "unused-ignore 9"]);
+    assert_eq!(
+        found(&sample),
+        ["missing-class 4", "missing-class 8", "missing-class 9", "unused-ignore 5", "unused-ignore 9"]
+    );
     assert!(run(&mut sample.check()).stdout.contains("(2 ignored)"));
 }
 

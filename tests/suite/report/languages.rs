@@ -63,7 +63,10 @@ object Pool extends lib.Sink
 ";
     let jars = ["library", "compiler", "reflect"].map(|part| format!("org.scala-lang:scala-{part}:2.13.16"));
     let found = check("Shop.scala", source, &jars.each_ref().map(String::as_str), &["scala.tools.nsc.Main"]);
-    assert!(found.contains(&"Shop.scala:4:35 Lists".into()) && found.contains(&"Shop.scala:6:25 Sink".into()), "{found:?}");
+    assert!(
+        found.contains(&"Shop.scala:4:35 Lists".into()) && found.contains(&"Shop.scala:6:25 Sink".into()),
+        "{found:?}"
+    );
 }
 
 #[test]

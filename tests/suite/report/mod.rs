@@ -71,7 +71,8 @@ fn underlined(findings: &[Value], folder: &Path) -> Vec<String> {
         let [line, start, end] = ["line", "column", "endColumn"].map(|key| at[key].as_u64().unwrap() as usize);
         let bytes = std::fs::read(folder.join(file)).unwrap();
         let text = String::from_utf8_lossy(&bytes).replace('\u{feff}', "").replace("\r\n", "\n");
-        let token: String = text.split(['\n', '\r']).nth(line - 1).unwrap().chars().take(end - 1).skip(start - 1).collect();
+        let token: String =
+            text.split(['\n', '\r']).nth(line - 1).unwrap().chars().take(end - 1).skip(start - 1).collect();
         format!("{}:{line}:{start} {token}", file.file_name().unwrap().display())
     };
     let mut all: Vec<String> = findings.iter().map(one).collect();
