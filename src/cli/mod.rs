@@ -15,6 +15,8 @@ use std::io::IsTerminal;
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::project;
+
 /// A dry run of JVM class loading: finds linkage errors and failing static initializers before run time.
 #[derive(Parser)]
 #[command(name = "dryload", version, args_conflicts_with_subcommands = true)]
@@ -77,8 +79,17 @@ fn run(cli: Cli, is_bare: bool) -> Result<Status> {
             Ok(if crate::lsp::serve()? { Status::Passed } else { Status::Findings })
         }
         None if is_bare => Ok(Cli::command().print_help().map(|()| Status::Passed)?),
-        None => bail!("add --check to check a program, or see `dryload --help`"),
+        None => match cli.check_args.target.path.as_deref().and_then(|word| nearest_command(word.to_str()?)) {
+            Some(command) => bail!("there is no such command; did you mean `dryload {command}`?"),
+            None => bail!("add --check to check a program, or see `dryload --help`"),
+        },
     }
+}
+
+/// Clap takes a mistyped command for PATH.
+fn nearest_command(word: &str) -> Option<String> {
+    let cli = Cli::command();
+    project::nearest(word, cli.get_subcommands().map(clap::Command::get_name).chain(["--check"])).map(str::to_owned)
 }
 
 /// Respells `java`'s `-cp` and `-classpath`, as clap has no long flags with one dash.

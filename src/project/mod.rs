@@ -17,4 +17,4 @@ mod text;
 pub use discover::{Options, Permission, Project, Readiness, Watch, discover, is_build_file};
 pub use jvm_options::{Grant, JvmOptions};
 pub use program::*;
-pub use settings::{SETTINGS_FILE, Settings};
+pub use settings::{SETTINGS_FILE, Settings, nearest};

@@ -232,7 +232,7 @@ fn with_nearest_key(message: &str) -> String {
 }
 
 /// The name that `wrong` may be a slip for.
-pub(super) fn nearest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let scored = names.map(|name| (strsim::normalized_damerau_levenshtein(&wrong.to_lowercase(), name), name));
     scored.filter(|(score, _)| *score >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }

@@ -131,7 +131,7 @@ fn label(vm: &Vm, thrown: &Thrown, finding: &Finding) -> String {
     }
 }
 
-/// What the source may call the thing at fault, after the caller's own guesses.
+/// What the source may call the thing at fault. A class at fault outranks the member that is used.
 fn add_tokens(thrown: &Thrown, finding: &mut Finding) {
     let (class, member) = finding.subject.split_once('#').unwrap_or((&finding.subject, "<init>"));
     let member = Some(member).filter(|member| !member.starts_with('<'));
@@ -140,5 +140,9 @@ fn add_tokens(thrown: &Thrown, finding: &mut Finding) {
         if !finding.place.tokens.iter().any(|known| known == token) {
             finding.place.tokens.push(token.to_owned());
         }
+    }
+    if !finding.subject.contains('#') && class != finding.place.class {
+        let classes: Vec<&str> = thrown.subtypes().chain([class]).map(class_token).collect();
+        finding.place.tokens.sort_by_key(|token| !classes.contains(&token.as_str()));
     }
 }

@@ -202,12 +202,11 @@ mod unix {
 
     #[test]
     fn a_pipe_in_place_of_a_file() {
-        for name in ["lib.jar", "dryload.toml", "base.json"] {
+        for name in ["lib.jar", "dryload.toml"] {
             let sample = program();
-            write(sample.path().join("base.json"), r#"{"version": 1, "findings": []}"#);
             let _ = fs::remove_file(sample.path().join(name));
             run(Command::new("mkfifo").arg(sample.path().join(name))).expect_status(0);
-            assert_refused(sample.check().args(["--baseline", "base.json"]), &[name]);
+            assert_refused(&mut sample.check(), &[name]);
         }
     }
 

@@ -45,7 +45,7 @@ fn a_slip_gets_the_nearest_flag() {
         (&["--check", "--format=sarrif"], "'sarif'"),
         (&["."], "--check"),
         (&["check"], "--check"),
-        (&["rulez"], "rules"),
+        (&["clases"], "dryload classes"),
     ];
     for (arguments, right) in slips {
         let ran = run(dryload().args(arguments)).expect_status(2);
