@@ -54,7 +54,9 @@ impl Declared {
         let best =
             self.libraries.iter().map(|library| (library.likeness(&wanted), library)).filter(|match_| match_.0 > 0);
         let library = best.max_by_key(|(likeness, library)| (*likeness, library.optional)).map(|match_| match_.1);
-        match (library, imported) {
+        // Where even the JDK is marked optional, a wildcard did the marking.
+        let is_wildcard = self.imports.iter().any(|(package, optional)| package == "java.lang" && *optional);
+        match (library, imported.filter(|_| !is_wildcard || library.is_none())) {
             (Some(Library { optional: true, .. }), _) | (_, Some(true)) => Some(Need::Optional),
             (Some(Library { name, source, .. }), _) => Some(Need::Required(format!("its {source} requires {name}"))),
             (None, Some(false)) => Some(Need::Required(format!("its Import-Package requires {name}"))),

@@ -172,6 +172,15 @@ impl Graph {
         std::iter::successors(edge(self.vertices[id.index()].first_out), move |last| edge(last.next_out))
     }
 
+    /// The edges from the instructions that may call a method, directly or through a selector.
+    pub fn calls_of(&self, method: MethodId) -> impl Iterator<Item = &Edge> {
+        let edges = self.find(Node::Method(method)).into_iter().flat_map(|id| self.edges_into(id));
+        edges.flat_map(|edge| {
+            let selector = matches!(self.node(edge.from), Node::Selector(_)).then_some(edge.from);
+            selector.into_iter().flat_map(|id| self.edges_into(id)).chain(selector.is_none().then_some(edge))
+        })
+    }
+
     /// The object that must exist for a selector to lead along this edge. `None` where the graph has no such object.
     pub fn receiver_for(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
         match (self.node(from), self.node(to)) {

@@ -184,8 +184,7 @@ impl Tracer<'_, '_> {
         if chain.len() > MAX_CALLS_UP {
             return;
         }
-        let callees = [Node::Method(flow.method.id), Node::Selector(flow.method.id)].map(|node| self.graph.find(node));
-        for edge in callees.into_iter().flatten().flat_map(|callee| self.graph.edges_into(callee)).take(MAX_CALLERS) {
+        for edge in self.graph.calls_of(flow.method.id).take(MAX_CALLERS) {
             let Node::Method(method) = self.graph.node(edge.from) else { continue };
             let Some(caller) = self.conditions.whole_flow(method) else { continue };
             let call = caller.step(edge.pc).filter(|step| matches!(step.instruction, Instruction::Invoke(..)));

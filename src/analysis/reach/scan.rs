@@ -1,7 +1,7 @@
 //! What one node leads to. This is one straight read of a method, with no thought for its guards.
 
 use super::graph::{Node, Strength};
-use super::{Cause, frameworks, reflection};
+use super::{Cause, frameworks, reflection, services};
 use crate::classfile::descriptor::internal;
 use crate::classfile::{Constant, HandleKind, Instruction, Invoke};
 use crate::vm::link::Resolved;
@@ -75,7 +75,12 @@ impl Scan {
                 self.calls(pc, vm.method(method), is_bound, Strength::Certain);
             }
             (Instruction::New(_), Resolved::Class(class)) => self.makes(vm, from, pc, vm.class(class)),
-            (Instruction::Ldc(_), Resolved::Class(class)) if vm.class(class).own => self.named.push((pc, class)),
+            (Instruction::Ldc(_), Resolved::Class(class)) => {
+                self.named.extend(vm.class(class).own.then_some((pc, class)));
+                // The literal of a service gets to `ServiceLoader` in more ways than can be followed.
+                let providers = services::usable_providers(vm, from.class.loader, vm.class(class));
+                self.edges.extend(providers.map(|provider| (pc, Node::Provider(provider), Strength::Shielded)));
+            }
             (Instruction::Ldc(index), _) => {
                 self.named.extend(class_named_by(vm, from.class, index).map(|class| (pc, class)))
             }

@@ -114,6 +114,10 @@ pub fn load_drivers(vm: &Vm, loader: LoaderId, effect: &mut Effect) {
     }
 }
 
+pub fn usable_providers(vm: &Vm, loader: LoaderId, service: &Class) -> impl Iterator<Item = ClassId> {
+    service.flags.is_abstract().then(|| providers(vm, loader, service)).into_iter().flatten().flatten()
+}
+
 fn providers(vm: &Vm, loader: LoaderId, service: &Class) -> Vec<Result<ClassId, BadProvider>> {
     let resource = format!("META-INF/services/{}", dotted(&service.name));
     let check = |(provider, listed_in): (String, Location)| match check_provider(vm, loader, service, &provider) {
@@ -128,7 +132,10 @@ fn providers(vm: &Vm, loader: LoaderId, service: &Class) -> Vec<Result<ClassId, 
             Some(Err(BadProvider { service, provider, loader, listed_in, resource, fault, dropped_silently: false }))
         }
     };
-    listed(vm, loader, &resource, lines).into_iter().filter_map(check).collect()
+    let modules = vm.modules.iter().filter(|module| !module.is_jdk()).flat_map(|module| &module.info.provides);
+    let provided = modules.filter(|(provided, _)| **provided == *service.name).flat_map(|(_, providers)| providers);
+    let provided = provided.filter_map(|name| vm.load(loader, name).ok()).map(Ok);
+    provided.chain(listed(vm, loader, &resource, lines).into_iter().filter_map(check)).collect()
 }
 
 fn check_provider(vm: &Vm, loader: LoaderId, service: &Class, name: &str) -> Result<ClassId, ProviderFault> {
