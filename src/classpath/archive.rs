@@ -20,6 +20,10 @@ use super::listing::Listing;
 const MAX_OPEN_FILES: usize = 192;
 /// The largest compressed jar inside another that is inflated into memory.
 const MAX_NESTED_BYTES: u64 = 512 << 20;
+/// An archive's classes and jars may inflate to this much, and [`MAX_RATIO`] times its length more.
+const FREE_BYTES: u64 = 256 << 20;
+/// Real code deflates to a third or a quarter.
+const MAX_RATIO: u64 = 20;
 const LOCAL_HEADER_BYTES: usize = 30;
 /// Enough for the name and extra fields of nearly every local header, so that one read will do.
 const HEADER_ALLOWANCE: usize = 320;
@@ -110,11 +114,15 @@ impl Source {
         let archive = archive.context("it is not a whole zip archive")?;
         let (mut listing, mut records) = (Listing::default(), Vec::new());
         let mut entries = archive.entries(&mut buffer);
+        let mut code_bytes = 0u64;
         while let Some(entry) = entries.next_entry().context("its zip directory is damaged")? {
             let name = entry.file_path();
             let Some(name) = name.as_bytes().strip_prefix(prefix.as_bytes()).filter(|_| !entry.is_dir()) else {
                 continue;
             };
+            if name.ends_with(b".class") || name.ends_with(b".jar") {
+                code_bytes = code_bytes.saturating_add(entry.uncompressed_size_hint());
+            }
             match std::str::from_utf8(name) {
                 Ok(name) => listing.push(name),
                 Err(_) => continue,
@@ -127,6 +135,8 @@ impl Source {
                 method: entry.compression_method(),
             });
         }
+        let limit = length.saturating_mul(MAX_RATIO).saturating_add(FREE_BYTES);
+        ensure!(code_bytes <= limit, "its code inflates to {} MiB, over {MAX_RATIO} times its size", code_bytes >> 20);
         Ok((listing, records))
     }
 

@@ -99,6 +99,16 @@ fn an_entry_that_inflates_past_the_limit() {
 }
 
 #[test]
+fn many_entries_that_together_inflate_to_gigabytes() {
+    let sample = program();
+    let mut bomb = zip((0..100).map(|nth| (format!("lib/C{nth}.class"), "")));
+    let records: Vec<usize> = (0..bomb.len()).filter(|&at| bomb[at..].starts_with(b"PK\x01\x02")).collect();
+    records.into_iter().for_each(|at| bomb[at + 24..at + 28].copy_from_slice(&(60u32 << 20).to_le_bytes()));
+    write(sample.path().join("lib.jar"), bomb);
+    assert_refused(&mut sample.check(), &["lib.jar", "inflates to 6000 MiB"]);
+}
+
+#[test]
 fn archives_are_opened_one_level_deep_as_launchers_open_them() {
     let sample = program();
     let main = fs::read(sample.path().join("out/app/Main.class")).unwrap();

@@ -26,7 +26,7 @@ impl Vm<'_> {
             return Err(Thrown::Circularity { name: name.into() }.into());
         }
         let waiting = Waiting { loader, name, depth: outer.map_or(0, |outer| outer.depth + 1), outer };
-        self.check_depth(name, waiting.depth)?;
+        self.check_depth(origin, waiting.depth)?;
 
         let load_supertype = |supertype: &str| {
             let loaded = self.load_for(loader, supertype, Some(&waiting));
@@ -49,7 +49,7 @@ impl Vm<'_> {
 
         let supertypes = || superclass.iter().chain(&interfaces).map(|&id| self.class(id));
         let depth = supertypes().map(|supertype| supertype.depth + 1).max().unwrap_or(0);
-        self.check_depth(name, depth)?;
+        self.check_depth(origin, depth)?;
         let mut class = Class {
             id: ClassId(u32::MAX),
             name: name.into(),
@@ -78,11 +78,10 @@ impl Vm<'_> {
         Ok(Box::new(class))
     }
 
-    fn check_depth(&self, name: &str, depth: u16) -> Result<(), Failure> {
+    fn check_depth(&self, origin: Origin, depth: u16) -> Result<(), Failure> {
         if depth > MAX_HIERARCHY_DEPTH {
-            return Err(
-                self.cannot_check(format!("the hierarchy of {name} is over {MAX_HIERARCHY_DEPTH} classes deep"))
-            );
+            let place = self.entry_of(origin).map_or("the JDK".into(), |entry| entry.location.to_string());
+            return Err(self.cannot_check(format!("a hierarchy in {place} is over {MAX_HIERARCHY_DEPTH} classes deep")));
         }
         Ok(())
     }
