@@ -5,6 +5,7 @@ mod classes;
 mod completions;
 mod output;
 mod progress;
+mod show;
 mod target;
 mod trust;
 mod watch;
@@ -46,6 +47,8 @@ enum Command {
     Classes(classes::Args),
     /// Let the daemon run a folder's build tool
     Trust(trust::Args),
+    /// Print what was found and will be checked, and where each part came from
+    Show(Box<show::Args>),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -70,6 +73,7 @@ pub fn main() -> Status {
 fn run(cli: Cli, is_bare: bool) -> Result<Status> {
     match cli.command {
         Some(Command::Classes(args)) => classes::run(&args),
+        Some(Command::Show(args)) => show::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),
         Some(Command::Trust(args)) => trust::run(&args),
         None if cli.watch => watch::run(&cli.check_args),

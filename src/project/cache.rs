@@ -33,6 +33,13 @@ pub(super) fn save(kind: &str, key: impl Hash, value: &impl Serialize) -> Result
     write(&file(kind, key)?, &serde_json::to_vec(value)?)
 }
 
+/// A temporary folder from which a rename into the cache works.
+pub(super) fn scratch() -> Result<tempfile::TempDir> {
+    let folder = folder()?;
+    let made = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempdir_in(&folder));
+    made.with_context(|| format!("cannot write in {} (DRYLOAD_CACHE_DIR moves the cache)", folder.display()))
+}
+
 /// All at once, as another dryload may be reading.
 pub(super) fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<()> {

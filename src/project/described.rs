@@ -8,12 +8,19 @@ use anyhow::{Context, Result, bail, ensure};
 use super::freshness::{self, Survey, is_code};
 use super::paths::{self, real};
 use super::process::Runner;
-use super::{JvmOptions, LoaderSpec, PathEntry, Permission, Program, Project, Readiness, Settings, Watch};
+use super::{
+    JvmOptions, LoaderSpec, PathEntry, Permission, Program, Project, Readiness, Settings, Watch, archive, hosts,
+};
 
 pub(super) const APPLICATION_LOADER: &str = "app";
 
 pub(super) fn read(project: &mut Project, runner: &Runner) -> Result<()> {
     project.readiness = build(project, runner)?;
+    if let [only] = &project.settings.classes.clone()[..]
+        && archive::is_nested(only)
+    {
+        return archive::read(project, only);
+    }
     let Project { settings, watch, .. } = project;
     let mut program = Program { name: name_of(&project.root), ..Program::default() };
 
@@ -59,10 +66,10 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
             false => format!("there are no classes in {}: compile first", places.join(", ")),
         })
     };
-    let Some((name, arguments)) = settings.build_command.split_first() else {
+    if settings.build_command.is_empty() {
         let has_classes = paths::expand(&own, watch)?.iter().any(|path| freshness::has_code(path));
         return Ok(if has_classes { Readiness::Ready } else { not_compiled() });
-    };
+    }
 
     let scripts: Vec<PathBuf> = settings.build_command.iter().map(|word| root.join(word)).collect();
     let is_output = |path: &Path| is_code(path) || own.iter().any(|output| path.starts_with(output));
@@ -78,11 +85,8 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
         return Ok(readiness);
     }
 
-    let shown = format!("`{}`", settings.build_command.join(" "));
-    (runner.options.progress)(&format!("Running {shown}"));
-    let program = if name.contains(std::path::is_separator) { root.join(name) } else { name.into() };
-    runner.run(&shown, Command::new(program).args(arguments).current_dir(&root))?;
-    notes.push(format!("compiled by {shown}"));
+    runner.run_build_command(&settings.build_command, root)?;
+    notes.push("compiled by `build-command`".to_owned());
     let outputs = survey_outputs()?.only(is_code);
     if let Err(error) = freshness::remember_built(&own, &inputs, &outputs) {
         project.warnings.push(format!("{error:#}"));
@@ -103,14 +107,24 @@ pub(super) fn adjust(program: &mut Program, settings: &Settings, watch: &mut Wat
     if !settings.source_path.is_empty() {
         program.source_roots = settings.source_path.clone();
     }
-    if !settings.main.is_empty() {
-        program.mains.clear();
+    // A build has already given each program the main classes that it holds.
+    if !settings.main.is_empty() && (program.build_file.is_none() || program.mains.is_empty()) {
+        program.mains.clone_from(&settings.main);
     }
-    for main in &settings.main {
-        let in_module = main.split_once('/').filter(|_| program.module_entries > 0);
-        program.main_module = in_module.map(|(module, _)| module.to_owned()).or(program.main_module.take());
-        program.mains.push(in_module.map_or(main.as_str(), |(_, class)| class).replace('/', "."));
+    for main in &mut program.mains {
+        if let Some((module, class)) = main.split_once('/').filter(|_| program.module_entries > 0) {
+            (program.main_module, *main) = (Some(module.to_owned()), class.to_owned());
+        }
+        *main = main.replace('/', ".");
     }
+    if !settings.class_path.is_empty() && program.build_file.is_some() {
+        let last = program.loaders.len() - 1;
+        program.loaders[last].entries.retain(|entry| entry.own);
+        program.loaders[last].entries.extend(entries(&[], &settings.class_path, watch)?);
+        program.module_entries = 0;
+    }
+    program.supplied.extend(settings.supplied.iter().cloned());
+    hosts::add_supplied_dependencies(program)?;
     program.entries.extend(settings.entry.iter().cloned());
     add_loaders(program, settings, watch)
 }

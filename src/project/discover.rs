@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
+use super::build::{self, Build};
 use super::process::Runner;
 use super::text::Text;
-use super::{Program, SETTINGS_FILE, Settings, described};
+use super::{Program, SETTINGS_FILE, Settings, archive, described, distribution, paths, unsupported};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Project {
@@ -87,32 +88,55 @@ pub fn discover(path: Option<&Path>, flags: &Settings, options: &Options) -> Res
     let root = target.parent().filter(|_| !target.is_dir()).unwrap_or(&target).to_owned();
     let mut project = Project { root, ..Project::default() };
 
+    let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
+    let flags = flags.clone().anchor(&here, &mut project.watch)?;
     let is_settings = target.is_file() && target.extension().is_some_and(|suffix| suffix == "toml");
-    let file = if is_settings { target.clone() } else { project.root.join(SETTINGS_FILE) };
-    let (mut settings, mut ignores) = Default::default();
+    let is_archive =
+        if target.is_dir() { archive::is_nested(&target) } else { !is_settings && !is_build_file(&target) };
+    let by_flags = flags.names_own_code() || path.is_none() && flags.names_libraries();
+    let build = if by_flags || target.is_file() && is_archive { None } else { Build::around(&target) };
+
+    let mut file = if is_settings { target.clone() } else { project.root.join(SETTINGS_FILE) };
+    let folder = project.root.clone();
+    project.watch.build_files.insert(file.clone());
+    if let Some(build) = build.as_ref().filter(|_| !file.exists()) {
+        (project.root, file) = (build.root.clone(), build.root.join(SETTINGS_FILE));
+        project.watch.build_files.insert(file.clone());
+    }
+    let (mut settings, mut ignores): (Settings, _) = Default::default();
     if file.exists() {
         (settings, ignores) = Settings::parse(&Text::read(&file)?)?;
         project.notes.push(format!("settings from {}", file.display()));
     }
-    project.watch.build_files.insert(file.clone());
-    let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
-    let flags = flags.clone().anchor(&here, &mut project.watch)?;
+    if is_archive && settings.names_own_code() {
+        // It describes another program than the archive beside it.
+        settings = Settings::default();
+    }
     project.settings = settings.anchor(&project.root, &mut project.watch)?.overridden_by(flags);
 
     let permission = if project.settings.no_build { Permission::Nothing } else { options.permission };
     let options = Options { permission, ..*options };
     let runner = Runner::new(&options, &project.settings);
-    let settings = &project.settings;
-    if settings.names_own_code() || !settings.class_path.is_empty() || !settings.module_path.is_empty() {
-        described::read(&mut project, &runner)?;
-    } else {
-        bail!("{} has no pom.xml, Gradle build or dryload.toml with `classes`", project.root.display());
+    match &build {
+        Some(build) if !project.settings.names_own_code() => {
+            if project.settings.module.is_empty() {
+                unsupported::refuse_android(&folder)?;
+            }
+            build::read(&mut project, build, &folder, &runner)?;
+        }
+        _ => {
+            let Settings { module, tests, .. } = &project.settings;
+            ensure!(module.is_empty(), "--module names a module of a Maven or Gradle build, and none is in use here");
+            if *tests {
+                project.warnings.push("--tests has no effect without a Maven or Gradle build".to_owned());
+            }
+            project.read_unbuilt(&target, is_archive, path.is_some(), &runner)?;
+        }
     }
 
     project.choose_jdk()?;
     for program in &mut project.programs {
         described::adjust(program, &project.settings, &mut project.watch)?;
-        program.supplied.extend(project.settings.supplied.iter().cloned());
         program.ignores.clone_from(&ignores);
         program.settings_file.clone_from(&file);
     }
@@ -128,6 +152,27 @@ pub fn is_build_file(path: &Path) -> bool {
 }
 
 impl Project {
+    /// Reads a program that no build tool describes.
+    fn read_unbuilt(&mut self, target: &Path, is_archive: bool, is_named: bool, runner: &Runner) -> Result<()> {
+        if is_archive {
+            return archive::read(self, target);
+        }
+        let (has_own, has_libraries) = (self.settings.names_own_code(), self.settings.names_libraries());
+        // `--check DIST --classes DIST/lib/app.jar` says only which of its jars are own code.
+        let lib = self.root.join("lib");
+        if is_named && !has_libraries && self.settings.classes.iter().any(|own| paths::real(own).starts_with(&lib)) {
+            self.settings.class_path.push(lib.join("*"));
+        }
+        if has_own || has_libraries {
+            return described::read(self, runner);
+        }
+        let jars = distribution::jars(self)?;
+        if jars.is_empty() || unsupported::is_other_build(&self.root) {
+            return Err(unsupported::explain(&self.root));
+        }
+        distribution::read(self, jars)
+    }
+
     fn choose_jdk(&mut self) -> Result<()> {
         let unnamed = |program: &Program| program.jdk.as_os_str().is_empty();
         let (home, origin) = match &self.settings.jdk {

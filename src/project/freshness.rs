@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
 use super::cache;
@@ -39,6 +40,10 @@ impl Survey {
         self
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.0.as_path())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
@@ -66,8 +71,20 @@ pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> O
     if built.is_some_and(|built| built.0 == inputs.digest()) {
         return None;
     }
-    let newer = inputs.newest().filter(|input| outputs.newest().is_none_or(|output| input.1 > output.1));
-    let newer = newer.map(|(file, _)| format!("{} is newer than the compiled classes", file.display()));
+    // Each source is held to its own class, as a build that failed half way leaves some outputs new.
+    let classes = || outputs.files.iter().filter(|file| is_code(&file.0));
+    let mut by_stem = FxHashMap::default();
+    for (path, _, time) in classes() {
+        let newest = by_stem.entry(stem(path)).or_insert(*time);
+        *newest = (*newest).max(*time);
+    }
+    let (newest_class, newest_output) = (classes().map(|file| file.2).max(), outputs.newest().map(|file| file.1));
+    let is_newer = |(path, _, time): &&(PathBuf, u64, SystemTime)| match is_source(path) {
+        true => Some(*time) > by_stem.get(&stem(path)).copied().or(newest_class),
+        false => Some(*time) > newest_output,
+    };
+    let newer = inputs.files.iter().find(is_newer);
+    let newer = newer.map(|file| format!("{} is newer than the compiled classes", file.0.display()));
     newer.or_else(|| built.map(|_| "the sources have changed since the last build".to_owned()))
 }
 
@@ -78,6 +95,19 @@ pub(super) fn remember_built(key: &[PathBuf], inputs: &Survey, outputs: &Survey)
 
 /// Whether a path is an archive, or a folder with a class below it.
 pub(super) fn has_code(path: &Path) -> bool {
-    let is_class = |path: &Path| path.extension().is_some_and(|suffix| suffix == "class");
-    path.is_file() || WalkDir::new(path).follow_links(true).into_iter().flatten().any(|item| is_class(item.path()))
+    path.is_file() || has_file(path, is_code)
+}
+
+pub(super) fn has_file(folder: &Path, wanted: fn(&Path) -> bool) -> bool {
+    WalkDir::new(folder).follow_links(true).into_iter().flatten().any(|item| wanted(item.path()))
+}
+
+pub(super) fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| ["java", "kt", "scala", "groovy"].iter().any(|known| suffix == *known))
+}
+
+/// The name that a source and its classes share: `Cart` for `Cart.kt`, `CartKt.class` and `Cart$1.class`.
+fn stem(path: &Path) -> Option<&str> {
+    let name = path.file_stem()?.to_str()?.split('$').next()?;
+    Some(name.strip_suffix("Kt").unwrap_or(name))
 }

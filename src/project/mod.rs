@@ -2,17 +2,22 @@
 //!
 //! Invariant: nothing below this module knows a build tool.
 
+mod archive;
+mod build;
 mod cache;
 mod described;
 mod discover;
+mod distribution;
 pub mod fixes;
 mod freshness;
+mod hosts;
 mod jvm_options;
 mod paths;
 mod process;
 mod program;
 mod settings;
 mod text;
+mod unsupported;
 
 pub use discover::{Options, Permission, Project, Readiness, Watch, discover, is_build_file};
 pub use jvm_options::{Grant, JvmOptions};

@@ -1,6 +1,7 @@
 //! Runs a build tool: with no input, with its output kept from ours, and never for ever.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -27,6 +28,23 @@ impl<'a> Runner<'a> {
 
     /// Fails with the tool's own words unless it succeeds. `name` is how to speak of it.
     pub fn run(&self, name: &str, command: &mut Command) -> Result<()> {
+        self.run_into_log(name, command).map(drop)
+    }
+
+    /// Runs it, and gives the end of what it printed.
+    pub fn output(&self, name: &str, command: &mut Command) -> Result<String> {
+        Ok(excerpt(BufReader::new(self.run_into_log(name, command)?.reopen()?)))
+    }
+
+    pub fn run_build_command(&self, words: &[String], folder: &Path) -> Result<()> {
+        let Some((name, arguments)) = words.split_first() else { return Ok(()) };
+        let shown = format!("`{}`", words.join(" "));
+        (self.options.progress)(&format!("Running {shown}"));
+        let program = if name.contains(std::path::is_separator) { folder.join(name) } else { name.into() };
+        self.run(&shown, Command::new(program).args(arguments).current_dir(folder))
+    }
+
+    fn run_into_log(&self, name: &str, command: &mut Command) -> Result<tempfile::NamedTempFile> {
         // A file, as a daemon that the tool leaves behind would hold a pipe open.
         let log = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
         command.stdin(Stdio::null()).stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
@@ -34,7 +52,7 @@ impl<'a> Runner<'a> {
         let started = Instant::now();
         let failure = loop {
             match child.try_wait()? {
-                Some(status) if status.success() => return Ok(()),
+                Some(status) if status.success() => return Ok(log),
                 Some(status) => break format!("{name} failed ({status})"),
                 None if self.options.cancelled.load(Ordering::Relaxed) => {
                     stop(&mut child);

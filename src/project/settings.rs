@@ -214,6 +214,10 @@ impl Settings {
         }
     }
 
+    pub(super) fn names_libraries(&self) -> bool {
+        !self.class_path.is_empty() || !self.module_path.is_empty()
+    }
+
     /// Whether own code is named here, so that no build tool need be asked.
     pub(super) fn names_own_code(&self) -> bool {
         !self.classes.is_empty() || self.loader.iter().any(|table| !table.classes.is_empty())

@@ -8,6 +8,7 @@ mod cli;
 mod daemon;
 mod example;
 mod layers;
+mod projects;
 mod recipes;
 mod report;
 mod wording;

@@ -1,0 +1,7 @@
+//! Finding out what a project is: settings, archives, and real builds whose programs are also run.
+
+mod archives;
+mod boot;
+mod builds;
+mod fixture;
+mod settings;
