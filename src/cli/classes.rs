@@ -6,10 +6,9 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, ensure};
 
 use super::progress::Progress;
-use super::target::{Target, ensure_compiled};
+use super::target::Target;
 use super::{Status, output};
 use crate::classpath::Store;
-use crate::project::Permission;
 use crate::report::printable;
 use crate::vm::{Outcome, Verdict, Vm};
 use crate::workspace::pool;
@@ -22,12 +21,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let progress = Progress::start();
-    let project = args.target.discover(Permission::Compile, &progress)?;
-    // A class path alone will do here, with no own code.
-    let loaders = project.programs.iter().flat_map(|program| &program.loaders);
-    if project.programs.is_empty() || loaders.flat_map(|loader| &loader.entries).any(|entry| entry.own) {
-        ensure_compiled(&project, &progress)?;
-    }
+    let project = args.target.runnable(&progress)?;
     let (store, cancelled) = (Store::default(), AtomicBool::new(false));
     let mut verdicts = Vec::new();
     for program in &project.programs {

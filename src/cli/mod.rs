@@ -3,9 +3,11 @@
 mod check;
 mod classes;
 mod completions;
+mod explain;
 mod output;
 mod progress;
 mod show;
+mod rules;
 mod target;
 mod trust;
 mod watch;
@@ -45,6 +47,10 @@ struct Cli {
 enum Command {
     /// List every class on the class path, with what loading and linking it would throw
     Classes(classes::Args),
+    /// Tell one class's life: how it is loaded, linked and initialized
+    Explain(explain::Args),
+    /// List the rules, or show one with an example and its fix
+    Rules(rules::Args),
     /// Let the daemon run a folder's build tool
     Trust(trust::Args),
     /// Print what was found and will be checked, and where each part came from
@@ -75,6 +81,8 @@ fn run(cli: Cli, is_bare: bool) -> Result<Status> {
         Some(Command::Classes(args)) => classes::run(&args),
         Some(Command::Show(args)) => show::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Trust(args)) => trust::run(&args),
         None if cli.watch => watch::run(&cli.check_args),
         None if cli.check => check::run(&cli.check_args),

@@ -38,6 +38,16 @@ impl Target {
         ensure_compiled(&project, progress)?;
         Ok(project)
     }
+
+    /// The same, but a class path alone will do, with no own code.
+    pub fn runnable(&self, progress: &Progress) -> Result<Project> {
+        let project = self.discover(Permission::Compile, progress)?;
+        let loaders = project.programs.iter().flat_map(|program| &program.loaders);
+        if project.programs.is_empty() || loaders.flat_map(|loader| &loader.entries).any(|entry| entry.own) {
+            ensure_compiled(&project, progress)?;
+        }
+        Ok(project)
+    }
 }
 
 pub fn ensure_compiled(project: &Project, progress: &Progress) -> Result<()> {

@@ -3,10 +3,12 @@
 //! Invariant: a report's order depends on its findings alone, never on threads or on ids.
 
 mod baseline;
+pub mod explain;
 pub mod github;
 mod ignore;
 pub mod initialization;
 pub mod json;
+pub mod manual;
 mod repository;
 pub mod sarif;
 mod source;

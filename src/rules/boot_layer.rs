@@ -2,7 +2,7 @@
 
 use super::{Finding, Place, Severity, missing_class, package_conflict};
 use crate::classfile::descriptor::dotted;
-use crate::vm::load::{LayerFault, Module};
+use crate::vm::load::{LayerFault, Module, ModuleId};
 use crate::vm::{Throwable, Vm};
 
 const FIND_EXCEPTION: &str = "java/lang/module/FindException";
@@ -35,12 +35,22 @@ fn finding(vm: &Vm, fault: &LayerFault) -> Finding {
                 module.automatic || module.info.exports.iter().any(|export| dotted(&export.package) == package)
             };
             let (first, second) = (&one.info.name, &other.info.name);
-            let throws = match is_exported(one) && is_exported(other) {
-                true => Throwable::new(
+            let imports = |[reader, exporter]: &[ModuleId; 2]| {
+                vm.modules.reads(Some(*reader), Some(*exporter)) && is_exported(vm.modules.get(*exporter))
+            };
+            let import = [*modules, [modules[1], modules[0]]].into_iter().find(imports);
+            let throws = match import.map(|pair| pair.map(|id| &vm.modules.get(id).info.name)) {
+                Some([reader, exporter]) => Throwable::new(
+                    "java/lang/module/ResolutionException",
+                    format!(
+                        "Module {reader} contains package {package}, module {exporter} exports package {package} to {reader}"
+                    ),
+                ),
+                None if is_exported(one) && is_exported(other) => Throwable::new(
                     "java/lang/module/ResolutionException",
                     format!("Modules {first} and {second} export package {package}"),
                 ),
-                false => Throwable::new(
+                None => Throwable::new(
                     "java/lang/LayerInstantiationException",
                     format!("Package {package} in both module {first} and module {second}"),
                 ),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Finding, Focus, boot_layer, duplicate_class, faults, initializers, loader_conflict};
+use super::{Finding, Focus, boot_layer, construction, duplicate_class, faults, initializers, receivers};
 
 use crate::analysis::orders;
 use crate::analysis::reach::Reach;
@@ -26,7 +26,8 @@ pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage
     let mut findings = faults::findings(vm, &reach, all);
     findings.extend(boot_layer::findings(vm));
     findings.extend(duplicate_class::findings(vm, focus, all));
-    findings.extend(loader_conflict::casts(&initializers, reach.own_classes()));
+    findings.extend(receivers::findings(&initializers, &reach));
+    findings.extend(construction::findings(vm, &reach));
     let survey = orders::survey(&initializers, &reach, focus);
     initializers::add_findings(vm, &reach, &survey, &mut findings);
     vm.completeness()?;

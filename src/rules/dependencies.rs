@@ -1,16 +1,12 @@
 //! What a finding says about the jars that it involves: their coordinates, and who pulled them in.
 
 use super::absence::neighbour;
-use super::names::{class_label, jdk_name, origin_name};
+use super::names::{class_label, jdk_name, origin_name, origin_of};
 use super::{Finding, Related};
-use crate::classfile::descriptor::package_of;
+use crate::classfile::descriptor::{internal, package_of};
 use crate::project::{Dependency, Omission};
 use crate::vm::load::Origin;
 use crate::vm::{Class, Vm};
-
-pub fn coordinates(dependency: &Dependency) -> String {
-    format!("{}:{}:{}", dependency.group, dependency.artifact, dependency.version)
-}
 
 pub fn dependency_of<'a>(vm: &Vm<'a>, origin: Origin) -> Option<&'a Dependency> {
     vm.declaration_of(origin)?.dependency.as_ref()
@@ -24,7 +20,7 @@ pub fn introduce(vm: &Vm, origin: Origin, finding: &mut Finding) {
 }
 
 pub fn describe(dependency: &Dependency, finding: &mut Finding) {
-    let name = coordinates(dependency);
+    let name = dependency.coordinates();
     if !dependency.via.is_empty() {
         let through: Vec<&str> = dependency.via.iter().rev().map(String::as_str).collect();
         finding.note("origin", format!("{name} is pulled in by {}", through.join(", by ")));
@@ -60,7 +56,6 @@ pub fn blame_version(vm: &Vm, class: &Class, finding: &mut Finding) {
     let location = |origin| vm.entry_of(origin).map(|entry| &entry.location);
     let compiled = vm.compile_class_path().find_class(&class.name).next().map(Origin::Supplied);
     let shadowed = vm.copies(class.loader, &class.name).nth(1).map(|(loader, found)| Origin::Path(loader, found));
-    let loser = vm.omitted_copies(&class.name).find(|(it, ..)| matches!(it.reason, Omission::LostConflict(_)));
     let (why, help) = if class.is_jdk() {
         let jdk = jdk_name(vm);
         (format!("the code was built against another JDK than {jdk}"), format!("use code that was built for {jdk}"))
@@ -75,13 +70,8 @@ pub fn blame_version(vm: &Vm, class: &Class, finding: &mut Finding) {
             format!("the code was compiled against {other}, but runs with {jar}"),
             format!("run with {other}, or compile against {jar}"),
         )
-    } else if let Some((loser, ..)) = loser {
-        let Dependency { artifact, version, .. } = &loser.dependency;
-        describe(&loser.dependency, finding);
-        (
-            format!("{name} comes from {jar}, which won a version conflict over {version}"),
-            format!("pin {artifact} to a version that suits all of its users"),
-        )
+    } else if let Some(conflict) = conflict(vm, class.origin, finding) {
+        conflict
     } else {
         (format!("{name} comes from {jar}, and its user was compiled against another version"), rebuild(finding, &jar))
     };
@@ -89,6 +79,20 @@ pub fn blame_version(vm: &Vm, class: &Class, finding: &mut Finding) {
     finding.help = Some(help);
     finding.story = jar;
     introduce(vm, class.origin, finding);
+}
+
+/// The reason and the help, if this jar won a version conflict. Losers that the code at fault asked for come first.
+pub fn conflict(vm: &Vm, winner: Origin, finding: &mut Finding) -> Option<(String, String)> {
+    let won = dependency_of(vm, winner)?;
+    let user = finding.trace.first().and_then(|frame| dependency_of(vm, origin_of(vm, &internal(&frame.class))?));
+    let lost = vm.program.omitted.iter().filter(|it| matches!(it.reason, Omission::LostConflict(_)));
+    let losers = lost.map(|it| &it.dependency).filter(|it| (&it.group, &it.artifact) == (&won.group, &won.artifact));
+    let loser = losers.min_by_key(|loser| loser.via.last().cloned() != user.map(Dependency::coordinates))?;
+    describe(loser, finding);
+    Some((
+        format!("{} {} won a version conflict over {}", won.artifact, won.version, loser.version),
+        format!("pin {} to a version that suits all of its users, such as {}", won.artifact, loser.version),
+    ))
 }
 
 /// The help where nothing tells which version the user of `jar` wants.

@@ -1,15 +1,10 @@
 //! `loader-conflict`: two loaders define one name, and the two classes meet.
 
-use rayon::prelude::*;
-
 use super::names::{class_label, code_label, origin_name};
-use super::{Finding, Phase, Place, Rule, Severity, dependencies, linkage};
-use crate::analysis::flow::{Conditions, Fate};
-use crate::classfile::Instruction;
+use super::{Finding, Phase, Rule, Severity, dependencies};
 use crate::classfile::descriptor::element_class;
-use crate::vm::init::{Initializers, Known};
 use crate::vm::load::LoaderId;
-use crate::vm::{Class, ClassId, Method, Site, Thrown, Vm};
+use crate::vm::{Class, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "loader-conflict",
@@ -27,8 +22,9 @@ build host: model
 build app: host model
 run: host model
 child-first: app model
+java: -Xshare:off -XX:+UnlockExperimentalVMOptions -XX:hashCode=2
 expect: error|warning loader-conflict
-jvm: throws java.lang.LinkageError
+jvm: throws java.lang.LinkageError: loader constraint violation: loader 'app' wants to load class Event. A different class with the same name was previously loaded by 'plugin' @1. (Event is in unnamed module of loader 'plugin' @1, parent loader 'app')
 
 -- model/Event.java --
 public class Event {}
@@ -79,36 +75,4 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
     finding.help = Some(format!("remove {inner}, so that both use the copy in {outer}"));
     finding.story = origin_name(vm, copies[1].1);
     dependencies::introduce(vm, copies[1].1, finding);
-}
-
-/// Casts in own code of an object that is known to be of another loader's copy of the class.
-pub(super) fn casts(initializers: &Initializers, own: impl Iterator<Item = ClassId>) -> Vec<Finding> {
-    let vm = initializers.vm;
-    if vm.program.loaders.len() < 2 {
-        return Vec::new();
-    }
-    let conditions = Conditions::new(initializers);
-    let methods: Vec<Method> = own.flat_map(|class| vm.class(class).methods()).collect();
-    methods.into_par_iter().flat_map_iter(|method| casts_in(vm, &conditions, method).unwrap_or_default()).collect()
-}
-
-fn casts_in(vm: &Vm, conditions: &Conditions, method: Method) -> Option<Vec<Finding>> {
-    let twin_target = |instruction| {
-        let Instruction::CheckCast(index) = instruction else { return None };
-        let target = vm.class(vm.resolve_class(method.class, index).ok()?);
-        let holders = vm.program_loaders().filter(|loader| loader.path.find_class(&target.name).next().is_some());
-        (holders.count() > 1).then_some(target.id)
-    };
-    method.code()?.instructions().find_map(|(_, instruction)| twin_target(instruction))?;
-    let (arguments, thrown) = (Vec::new(), vm.core_class("java/lang/ClassCastException").ok()?);
-    let (flow, whole) = (conditions.flow(method.id, &arguments)?, conditions.whole_flow(method.id)?);
-    let findings = flow.steps().filter_map(|step| {
-        let target = twin_target(step.instruction)?;
-        let Known::Object(class) = conditions.known(&flow, &arguments, *step.operands.first()?)? else { return None };
-        let failure = vm.check_twin_cast(class, target).err()?;
-        let place = Place::at(vm, Site { method: method.id, pc: step.pc });
-        let is_handled = matches!(whole.fate_of(vm, step.pc, thrown), Fate::Recovered(_));
-        linkage::finding(vm, &failure, Severity::Error, place.clone(), vec![place]).filter(|_| !is_handled)
-    });
-    Some(findings.collect())
 }

@@ -4,7 +4,7 @@ use super::absence::{Absence, absence};
 use super::names::{class_label, count, jdk_name, list, origin_name, release_range};
 use super::{Finding, Phase, Related, Rule, dependencies};
 use crate::classfile::descriptor::{dotted, internal, package_of};
-use crate::project::{Omission, Omitted};
+use crate::project::{Omission, Omitted, fixes};
 use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{Thrown, Vm};
 
@@ -112,7 +112,7 @@ pub fn explain_absence(vm: &Vm, loader: LoaderId, name: &str, finding: &mut Find
             finding.story = jar;
         }
         Absence::CompileOnly(copy) => compile_only(vm, name, copy, finding),
-        Absence::Omitted(omitted) => left_out(&class, omitted, finding),
+        Absence::Omitted(omitted) => left_out(vm, &class, omitted, finding),
         Absence::DroppedFromJdk(releases) => {
             finding.summary = format!("{} is no longer in the JDK", dotted(name));
             finding.note("why", format!("it was in {}, and the program runs on {jdk}", release_range(&releases)));
@@ -129,12 +129,20 @@ pub fn explain_absence(vm: &Vm, loader: LoaderId, name: &str, finding: &mut Find
                 vm.jdk.release
             ));
         }
+        Absence::NotInPackage(neighbour) if vm.is_own(neighbour) => {
+            finding.summary = format!("{class} is not in {}, which has its package", origin_name(vm, neighbour));
+            finding.help = Some("correct the name; if the class was renamed or deleted, build again from clean".into());
+        }
         Absence::NotInPackage(neighbour) => {
             let jar = origin_name(vm, neighbour);
             finding.summary = format!("{class} is not in {jar}, which has its package");
-            finding.note("why", format!("the code may have been built against another version of {jar}"));
+            let (why, help) = dependencies::conflict(vm, neighbour, finding).unwrap_or_else(|| {
+                let why = format!("the code may have been built against another version of {jar}");
+                (why, format!("use a version of {jar} that has {class}, or add the jar that does"))
+            });
+            finding.note("why", why);
             dependencies::introduce(vm, neighbour, finding);
-            finding.help = Some(format!("use a version of {jar} that has {class}, or add the jar that does"));
+            finding.help = Some(help);
         }
         Absence::Nowhere => {
             finding.summary = format!("{} is not on the class path", dotted(name));
@@ -170,9 +178,16 @@ fn compile_only(vm: &Vm, name: &str, copy: Origin, finding: &mut Finding) {
     dependencies::introduce(vm, copy, finding);
     finding.help =
         Some(format!("add {jar} to the run-time class path, or list it under `supplied` if the host has it"));
+    if let Some(entry) = vm.declaration_of(copy) {
+        let key = format!("{} {}", entry.location, package_of(name));
+        finding.fixes = vm.fixes_for(key, || fixes::for_compile_only(vm.program, entry, &dotted(name)));
+    }
+    if let Some(best) = finding.fixes.first().filter(|_| dependency.is_some()) {
+        finding.help = Some(best.title.clone());
+    }
 }
 
-fn left_out(class: &str, omitted: &Omitted, finding: &mut Finding) {
+fn left_out(vm: &Vm, class: &str, omitted: &Omitted, finding: &mut Finding) {
     let dependency = &omitted.dependency;
     let (artifact, version) = (&dependency.artifact, &dependency.version);
     match &omitted.reason {
@@ -188,7 +203,8 @@ fn left_out(class: &str, omitted: &Omitted, finding: &mut Finding) {
         }
     }
     dependencies::describe(dependency, finding);
-    finding.story = dependencies::coordinates(dependency);
+    finding.story = dependency.coordinates();
+    finding.fixes = vm.fixes_for(dependency.coordinates(), || fixes::for_omitted(vm.program, omitted));
 }
 
 /// Where the real lookup went: "JDK 17, target/classes and 14 jars".

@@ -30,6 +30,7 @@ impl Wanted<'_> {
         };
         finding.summary = format!("{name} in {jar} has no {kind} `{}`", member_signature(&class.name, self.signature));
         let explained = if class.is_jdk() { Some(self.in_other_jdk()) } else { self.in_other_copy(finding) };
+        let explained = explained.or_else(|| dependencies::conflict(vm, class.origin, finding));
         let (why, help) = explained.unwrap_or_else(|| {
             (format!("the code was compiled against another version of {name}"), dependencies::rebuild(finding, &jar))
         });

@@ -1,6 +1,9 @@
 //! `unconstructed-read`: a superclass constructor calls an override that reads a field too early.
 
-use super::{Phase, Rule};
+use super::names::{class_label, method_label, site_label};
+use super::{Finding, Phase, Rule, construction};
+use crate::analysis::construct::DefaultRead;
+use crate::vm::{ClassId, MethodId, Vm};
 
 pub const RULE: Rule = Rule {
     name: "unconstructed-read",
@@ -40,3 +43,24 @@ public class Main {
     fix: "\
 Pass the value to the superclass's constructor, or make the call after construction, in a factory method.",
 };
+
+/// An instance of `class` meets `read` while a supertype's `constructor` runs.
+pub(super) fn finding(vm: &Vm, class: ClassId, read: &DefaultRead, constructor: MethodId) -> Finding {
+    let (parent, owner) =
+        (class_label(&vm.class(constructor.class).name), class_label(&vm.class(read.field.class).name));
+    let summary =
+        |field: &str, default: &str| format!("{field} is still {default} when {parent}'s constructor leads here");
+    let mut finding = construction::at_read(vm, &RULE, read, summary);
+    let call = read.trace.iter().position(|site| site.method == constructor).unwrap_or(0);
+    let below = read.trace[..call].iter().rev().map(|site| method_label(vm, site.method));
+    let path: Vec<String> = [site_label(vm, read.trace[call])].into_iter().chain(below).collect();
+    let instance = class_label(&vm.class(class).name);
+    finding.note("why", format!("in a new {instance}, {parent}'s constructor runs before {owner} assigns its fields"));
+    finding.note("path", path.join(" > "));
+    construction::relate(vm, read.trace[call], format!("{parent}'s constructor makes the call here"), &mut finding);
+    finding.help = Some(match vm.class(constructor.class).own {
+        true => format!("pass the value to {parent}'s constructor, or make that call after construction"),
+        false => format!("test the field here, and do the work again at the end of {owner}'s constructor"),
+    });
+    finding
+}

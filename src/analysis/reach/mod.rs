@@ -168,15 +168,28 @@ impl<'a> Reach<'a> {
     /// How surely the program initializes an own class, and lets what that throws go unhandled.
     /// `None` if guards stand in every way; `Remote` if no path leads there at all.
     pub fn initialization_of(&self, class: ClassId, thrown: Option<ClassId>) -> Option<Certainty> {
+        self.certainty_at(Node::Init(class), 0, thrown)
+    }
+
+    /// The same for running an own instruction.
+    pub fn certainty_of(&self, site: Site, thrown: Option<ClassId>) -> Option<Certainty> {
+        self.certainty_at(Node::Method(site.method), site.pc, thrown)
+    }
+
+    fn certainty_at(&self, node: Node, pc: u16, thrown: Option<ClassId>) -> Option<Certainty> {
         let searcher = &self.searcher;
-        let Some(node) = searcher.graph.find(Node::Init(class)).filter(|id| searcher.distances.any[id.index()] != FAR)
-        else {
+        let Some(node) = searcher.graph.find(node).filter(|id| searcher.distances.any[id.index()] != FAR) else {
             return (!self.vm.program.mains.is_empty()).then_some(Certainty::Remote);
         };
         let find = |outer| {
             let mode = Mode { inner: outer, outer };
-            let quest =
-                Quest { spots: &[&Spot::new(node, 0)], thrown, mode, is_anchored: true, goal: &searcher.distances.any };
+            let quest = Quest {
+                spots: &[&Spot::new(node, pc)],
+                thrown,
+                mode,
+                is_anchored: true,
+                goal: &searcher.distances.any,
+            };
             searcher.find(&quest, &mut Vec::new())
         };
         let sure = find(self.sure_enough())

@@ -180,11 +180,19 @@ impl Scan {
                 && !inherited.contains(&supertype.id)
                 && class.interfaces.len() + inherited.len() > 1;
             let open = supertype.methods().filter(|it| it.flags().is_abstract() || may_conflict && is_virtual(*it));
-            for resolved in open.filter(|resolved| class.find_method(resolved.signature()).is_none()) {
-                match vm.select(class.id, resolved.id, Invoke::Virtual) {
-                    Err(_) => self
-                        .overrides
-                        .push((resolved.id, Node::Unselectable { receiver: class.id, resolved: resolved.id })),
+            let is_implemented = |resolved: &Method| {
+                let own = class.find_method(resolved.signature());
+                own.is_some_and(|own| own.flags().is_public() && vm.overrides(own, *resolved))
+            };
+            let kind = if supertype.is_interface() { Invoke::Interface } else { Invoke::Virtual };
+            for resolved in open.filter(|resolved| !is_implemented(resolved)) {
+                match vm.select(class.id, resolved.id, kind) {
+                    // A call may name any supertype's declaration of the method.
+                    Err(_) => self.overrides.extend(
+                        (vm.supertypes(class.id).filter_map(|it| it.find_method(resolved.signature())))
+                            .filter(|&it| it.id == resolved.id || is_virtual(it) && !it.flags().is_abstract())
+                            .map(|it| (it.id, Node::Unselectable { receiver: class.id, resolved: it.id })),
+                    ),
                     Ok(selected)
                         if vm.class(selected.class).is_jdk() || vm.is_subtype(selected.class, supertype.id) => {}
                     Ok(selected) => self.implements(resolved, selected),

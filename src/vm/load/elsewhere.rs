@@ -5,10 +5,12 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
+use dashmap::DashMap;
+
 use crate::classfile::descriptor::package_of;
 use crate::classfile::{ClassFile, Trust};
 use crate::classpath::Entry;
-use crate::project::Omitted;
+use crate::project::{Fix, Omitted};
 use crate::vm::Vm;
 
 /// Opened when first needed. What cannot be opened explains nothing, and is left out.
@@ -18,6 +20,7 @@ pub(in crate::vm) struct Elsewhere {
     omitted: OnceLock<Vec<(usize, Arc<Entry>)>>,
     /// `lib/ct.sym`, where `javac --release` finds the APIs of earlier releases.
     history: OnceLock<Option<Arc<Entry>>>,
+    fixes: DashMap<String, Vec<Fix>>,
 }
 
 impl<'a> Vm<'a> {
@@ -35,6 +38,11 @@ impl<'a> Vm<'a> {
             let file = entry.find_class(name)?;
             Some((&omitted[*place], move || entry.class(file, Trust::Checked).ok()))
         })
+    }
+
+    /// The edits that bring a jar onto the class path. They take reading build files, so each `key` is worked out once.
+    pub fn fixes_for(&self, key: String, find: impl FnOnce() -> Vec<Fix>) -> Vec<Fix> {
+        self.elsewhere.fixes.entry(key).or_insert_with(find).clone()
     }
 
     /// The first and last of the earlier releases whose API has this class in a form that passes `test`.

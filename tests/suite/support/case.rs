@@ -12,7 +12,7 @@ use super::{PATIENCE, compile, copy_tree, dryload, jar, jdk, jdk_tool, read_tree
 
 /// A program that is still running after this long is taken to hang.
 const HANG: Duration = Duration::from_secs(8);
-const BUILD_KEYS: [&str; 6] = ["build", "jdk", "javac", "nest", "drop", "patch"];
+const BUILD_KEYS: [&str; 7] = ["child-first", "build", "jdk", "javac", "nest", "drop", "patch"];
 const OTHER_KEYS: [&str; 7] = ["run", "main", "java", "dryload", "expect", "also", "jvm"];
 
 pub struct Case {
@@ -75,7 +75,16 @@ impl Case {
         self.files.iter().for_each(|(name, content)| write(folder.join("src").join(name), content));
         let named: Vec<&str> = self.header.iter().filter_map(|(key, _)| key.strip_prefix("build ")).collect();
         let units = if named.is_empty() { vec!["app"] } else { named };
-        units.iter().try_for_each(|unit| self.build_unit(folder, unit))
+        units.iter().try_for_each(|unit| self.build_unit(folder, unit))?;
+        if self.one("child-first").is_some() {
+            let jars: Vec<String> =
+                self.words("child-first").iter().filter(|it| *it != "app").map(|it| format!("{it}.jar")).collect();
+            let table = format!("name = 'plugin'\nchild-first = true\nclasses = ['out/app']\nclass-path = {jars:?}");
+            write(folder.join("dryload.toml"), format!("[[loader]]\n{table}\n"));
+            write(folder.join("launcher/ChildFirst.java"), include_str!("ChildFirst.java"));
+            compile(self.release(), &folder.join("launcher"), &folder.join("launcher"), &[], &[])?;
+        }
+        Ok(())
     }
 
     fn build_unit(&self, folder: &Path, unit: &str) -> Result<()> {
@@ -118,7 +127,10 @@ impl Case {
     /// The flags that describe the program to dryload.
     pub fn flags(&self, folder: &Path) -> Vec<OsString> {
         let mut flags: Vec<OsString> = vec!["--jdk".into(), jdk(self.release()).into()];
-        flags.extend(["--classes".into(), folder.join("out/app").into()]);
+        match self.one("child-first") {
+            Some(_) => flags.push(folder.into()),
+            None => flags.extend(["--classes".into(), folder.join("out/app").into()]),
+        }
         flags.extend(["--source-path".into(), folder.join("src/app").into()]);
         flags.extend(["--class-path".into(), self.class_path(folder)]);
         if let against @ [_, ..] = &entries(folder, &self.words("build app"))[..] {
@@ -142,7 +154,14 @@ impl Case {
         let limit = if self.one("jvm").is_none_or(|line| line == "hangs") { HANG } else { PATIENCE / 10 };
         let folder = self.build()?;
         let mut java = jdk_tool(self.release(), "java");
-        java.args(self.words("java")).arg("-cp").arg(self.class_path(&folder)).arg(self.one("main").unwrap_or("Main"));
+        let (main, plugin) = (self.one("main").unwrap_or("Main"), entries(&folder, &self.words("child-first")));
+        java.args(self.words("java")).arg("-cp");
+        if plugin.is_empty() {
+            java.arg(self.class_path(&folder)).arg(main);
+        } else {
+            let host = entries(&folder, &self.words("run")).into_iter().chain([folder.join("launcher")]);
+            java.arg(std::env::join_paths(host)?).args(["ChildFirst", main]).args(plugin);
+        }
         let Some(ran) = run_within(java.current_dir(&folder), limit) else { return Ok(vec!["hangs".into()]) };
         if ran.status == Some(0) {
             return Ok(vec![

@@ -45,7 +45,12 @@ impl Verifier<'_> {
             return Ok(*loaded);
         }
         match (self.vm.load(self.class.loader, name), &mut self.absent) {
-            (Ok(id), _) => *loaded = Some(id),
+            (Ok(id), listing) => {
+                *loaded = Some(id);
+                if listing.is_some() {
+                    self.loaded.push((id, self.site));
+                }
+            }
             (Err(cause), _) if *cause.root() == Thrown::Unknown => {}
             (Err(cause), None) => return Err(Stop::Unloadable(cause).into()),
             (Err(_), Some(absent)) if absent.iter().any(|known| known.name == *name) => {}

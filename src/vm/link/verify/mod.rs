@@ -71,6 +71,8 @@ struct Verifier<'a> {
     superclasses: Vec<(Type, ClassId)>,
     /// If this is `Some`, classes that fail to load are listed here and stop nothing.
     absent: Option<Vec<Absent>>,
+    /// The classes that were loaded while `absent` was being listed.
+    loaded: Vec<(ClassId, Site)>,
     work: usize,
     /// Whether types are inferred, and not checked against a stack map.
     inferring: bool,
@@ -126,6 +128,14 @@ impl Vm<'_> {
         }
         absent
     }
+
+    /// The classes that verifying this one class loads, each with the first instruction that needs it.
+    pub fn loaded_by_verifier(&self, class: ClassId) -> Vec<(ClassId, Site)> {
+        let class = self.class(class);
+        let mut verifier = Verifier { absent: Some(Vec::new()), ..Verifier::new(self, class, &class.file) };
+        let _ = verifier.verify_class();
+        verifier.loaded
+    }
 }
 
 impl<'a> Verifier<'a> {
@@ -138,6 +148,7 @@ impl<'a> Verifier<'a> {
             class,
             file,
             types,
+            loaded: Vec::new(),
             absent: None,
             work: 0,
             inferring: file.version.major < FIRST_WITH_STACK_MAPS,
