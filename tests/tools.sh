@@ -73,6 +73,9 @@ need mvn maven
 need gradle gradle=9
 need nvim nvim nvim --clean --headless +'if !has("nvim-0.11") | cquit | endif' +quit
 need code-server code-server
+need stylua stylua
+need selene selene
+need lua-language-server lua-language-server
 need actionlint actionlint
 need shellcheck shellcheck
 command -v npm >/dev/null || lacking+=("Node.js 20 or later, with npm")

@@ -10,8 +10,8 @@ use tower_lsp::lsp_types::{
 
 use super::files::{View, on_disk, real};
 use crate::project::{FileRange, Position};
-use crate::report::{Located, UNUSED_IGNORE, counted, ignore_comments, printable};
-use crate::rules::{Place, Related, Severity};
+use crate::report::{Located, UNUSED_IGNORE, counted, frame, ignore_comments, printable, throwable_lines};
+use crate::rules::{Related, Severity};
 use crate::workspace::Snapshot;
 
 const MOST_RELATED: usize = 20;
@@ -144,10 +144,8 @@ fn message(located: &Located) -> String {
     let it = &located.finding;
     let mut lines = vec![it.summary.clone()];
     lines.extend(located.range.is_none().then(|| format!("in {}", frame(&it.place))));
-    let chain = std::iter::successors(it.throws.as_ref(), |throwable| throwable.cause.as_deref());
-    lines.extend(
-        chain.enumerate().map(|(depth, it)| format!("{} {it}", if depth == 0 { "throws" } else { "caused by" })),
-    );
+    let thrown = it.throws.iter().flat_map(throwable_lines).enumerate();
+    lines.extend(thrown.map(|(nth, line)| if nth == 0 { format!("throws: {line}") } else { line }));
     lines.extend(it.notes.iter().filter(|(kind, _)| *kind != "searched").map(|(kind, text)| format!("{kind}: {text}")));
     lines.extend(it.help.iter().map(|help| format!("help: {help}")));
     lines.extend(located.stale.then(|| "stale: this file has changed since it was compiled".to_owned()));
@@ -162,15 +160,6 @@ fn related(located: &Located, view: &View) -> Vec<DiagnosticRelatedInformation> 
     });
     // A trace of one frame says only what the squiggle does.
     places.chain(frames.filter(|_| located.trace.len() > 1)).take(MOST_RELATED).collect()
-}
-
-fn frame(place: &Place) -> String {
-    let Some(method) = &place.method else { return place.class.clone() };
-    let file = place.source.as_deref().and_then(|source| source.rsplit('/').next());
-    match (file, place.line) {
-        (Some(file), Some(line)) => format!("{}.{method}({file}:{line})", place.class),
-        _ => format!("{}.{method}({})", place.class, file.unwrap_or("Unknown Source")),
-    }
 }
 
 fn inform(location: Location, message: &str) -> DiagnosticRelatedInformation {

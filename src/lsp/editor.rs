@@ -45,6 +45,8 @@ pub struct Project {
     pub session: Session,
     pub marks: Marks,
     pub inspector: Option<Inspector>,
+    /// The last one that was made ready for the open files.
+    pub warmed: Option<Inspector>,
     pub status: Option<Status>,
     /// Why it could not be checked. This stands until a later round has ended.
     failure: Option<String>,
@@ -78,7 +80,8 @@ impl Editor {
                 self.outbox.log(MessageType::INFO, &note);
             }
             // Its session says that there is no project, and sees one being made.
-            let placeholder = roots.is_empty().then_some(folder);
+            let placeholder =
+                (roots.is_empty() && !self.projects.keys().any(|root| root.starts_with(&folder))).then_some(folder);
             roots.into_iter().take(PROJECTS_STARTED_UNASKED).chain(placeholder).for_each(|root| self.start(root));
         }
     }
@@ -110,9 +113,19 @@ impl Editor {
         self.started += 1;
         let (number, news) = (self.started, self.news.clone());
         let session = Session::start(self.setup(&root), move |update| drop(news.send((number, update))));
-        let (marks, inspector, status, failure, progress, last_shown, has_asked_for_trust) = Default::default();
-        let project =
-            Project { number, session, marks, inspector, status, failure, progress, last_shown, has_asked_for_trust };
+        let (marks, inspector, warmed, status, failure, progress, last_shown, has_asked_for_trust) = Default::default();
+        let project = Project {
+            number,
+            session,
+            marks,
+            inspector,
+            warmed,
+            status,
+            failure,
+            progress,
+            last_shown,
+            has_asked_for_trust,
+        };
         self.projects.insert(root, project);
     }
 
@@ -243,7 +256,10 @@ impl Editor {
                 all.entry(real(&file)).and_modify(|diagnostics| diagnostics.extend(failure));
             }
         }
-        for (file, diagnostics) in all {
+        for (file, mut diagnostics) in all {
+            // A module that is a workspace folder too is checked twice.
+            let mut seen = BTreeSet::new();
+            diagnostics.retain(|it| seen.insert((it.range.start, it.range.end, it.message.clone())));
             let Some(uri) = self.files.uri(&file) else { continue };
             let version = self.files.open.get(&file).map(|document| document.version);
             let post = |uri, diagnostics, version| {

@@ -6,9 +6,11 @@ mod actions;
 mod diagnostics;
 mod editor;
 mod files;
+mod hover;
 mod messages;
 mod outbox;
 mod programs;
+mod questions;
 mod server;
 mod transport;
 
@@ -28,8 +30,11 @@ pub fn serve() -> Result<bool> {
     // Questions about classes are answered on the runtime's blocking threads.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().thread_stack_size(STACK_BYTES).build()?;
     let (was_shut_down, threads) = runtime.block_on(async {
-        let (service, socket) =
-            LspService::build(Server::new).custom_method("dryload/programs", Server::programs).finish();
+        let (service, socket) = LspService::build(Server::new)
+            .custom_method("dryload/programs", Server::programs)
+            .custom_method("dryload/explain", Server::explain)
+            .custom_method("dryload/initializationGraph", Server::graph)
+            .finish();
         let server = service.inner().clone();
         let was_shut_down = tokio::select! {
             was_shut_down = transport::serve(service, socket) => was_shut_down,

@@ -10,14 +10,14 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
+use super::actions;
 use super::editor::{Editor, News};
 use super::files::{Document, Encoding, path_of};
 use super::messages::{Abilities, BUILD, CHECK, TRUST};
 use super::outbox::{Outbox, for_pop_up};
-use super::{actions, programs};
 use crate::project::is_build_file;
-use crate::report::{Compiled, is_source};
-use crate::workspace::{State, Trust, trust};
+use crate::report::is_source;
+use crate::workspace::{State, Trust, Update, trust};
 
 /// How often to look for the editor's process. Mostly the end of the input tells sooner.
 const HEARTBEAT: Duration = Duration::from_secs(3);
@@ -48,8 +48,11 @@ impl Server {
 
     async fn relay(self, mut news: mpsc::UnboundedReceiver<News>) {
         while let Some(item) = news.recv().await {
-            let mut editor = self.editor();
+            let (mut editor, has_programs) = (self.editor(), matches!(item.1, Update::Programs(_)));
             let Some(root) = editor.receive(item) else { continue };
+            if has_programs {
+                tokio::spawn(self.clone().warm(root.clone()));
+            }
             let may_ask = editor.trust_in(&root) == Trust::Stored;
             let Some(project) = editor.projects.get_mut(&root) else { continue };
             let needs_trust = project.status.as_ref().is_some_and(|status| status.state == State::NotTrusted);
@@ -80,14 +83,6 @@ impl Server {
         trust::grant(root).map_err(|error| failed(&format!("{error:#}")))?;
         editor.projects.get(root).inspect(|project| project.session.check());
         Ok(())
-    }
-
-    pub async fn programs(&self) -> Result<Value> {
-        let (editor, texts) = (self.editor(), Compiled::default());
-        let view = editor.files.view(&texts);
-        let known = editor.projects.values().filter_map(|it| Some((&it.status.as_ref()?.root, it.inspector.as_ref()?)));
-        let all = known.flat_map(|(root, inspector)| inspector.project().programs.iter().map(move |it| (root, it)));
-        Ok(all.map(|(root, program)| programs::describe(root, program, &view)).collect())
     }
 
     fn set_text(&self, uri: Url, version: i32, text: &str) -> Option<PathBuf> {
@@ -159,7 +154,9 @@ impl LanguageServer for Server {
 
     async fn did_open(&self, DidOpenTextDocumentParams { text_document: document }: DidOpenTextDocumentParams) {
         if let Some(path) = self.set_text(document.uri, document.version, &document.text) {
-            self.editor().adopt(&path);
+            let mut editor = self.editor();
+            editor.adopt(&path);
+            editor.project_of(&path).map(|(root, _)| tokio::spawn(self.clone().warm(root.clone())));
         }
     }
 
@@ -196,6 +193,10 @@ impl LanguageServer for Server {
         let mut editor = self.editor();
         editor.files.open.remove(&path);
         editor.publish([path].into());
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        Ok(self.glance(&params.text_document_position_params).await)
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {

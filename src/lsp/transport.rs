@@ -4,9 +4,10 @@
 //! stays open, and refuses a `shutdown` whose `params` is null.
 
 use std::io::{self, BufRead, Read, Write};
+use std::panic::AssertUnwindSafe;
 use std::thread;
 
-use futures::{SinkExt, StreamExt};
+use futures::{FutureExt, SinkExt, StreamExt};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -45,8 +46,13 @@ pub async fn serve<S: LanguageServer>(mut service: LspService<S>, socket: Client
                 let is_shutdown = request.method() == "shutdown";
                 let in_order = request.id().is_none() || is_shutdown || request.method() == "initialize";
                 let Ok(service) = service.ready().await else { break };
-                let (response, output) = (service.call(request), output.clone());
-                let answer = async move { response.await.into_iter().flatten().for_each(|it| output.send(&it)) };
+                let (id, output) = (request.id().cloned(), output.clone());
+                let response = AssertUnwindSafe(service.call(request)).catch_unwind();
+                let answer = async move {
+                    // The panic has printed its message, and costs only this answer.
+                    let on_panic = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
+                    response.await.unwrap_or_else(on_panic).into_iter().flatten().for_each(|it| output.send(&it));
+                };
                 // A slow answer must not hold up others, but no edit may overtake another.
                 if in_order {
                     answer.await

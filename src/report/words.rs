@@ -44,7 +44,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// A place as a stack trace shows it: `com.acme.Cart.total(Cart.java:12)`.
-pub(super) fn frame(place: &Place) -> String {
+pub fn frame(place: &Place) -> String {
     let file = place.source.as_deref().and_then(|source| source.rsplit('/').next());
     let file = file.unwrap_or(if place.line.is_some() { simple_name(&place.class) } else { "Unknown Source" });
     match (&place.method, place.line) {
@@ -77,7 +77,7 @@ fn lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().enumerate().map(|(nth, line)| format!("{}{}", if nth == 0 { "" } else { "| " }, printable(line)))
 }
 
-pub(super) fn throwable_lines(throwable: &Throwable) -> Vec<String> {
+pub fn throwable_lines(throwable: &Throwable) -> Vec<String> {
     let mut all = Vec::new();
     for (depth, throwable) in std::iter::successors(Some(throwable), |it| it.cause.as_deref()).enumerate() {
         if depth == MOST_CAUSES {

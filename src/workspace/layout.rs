@@ -44,6 +44,14 @@ pub(super) fn build_file(path: PathBuf) -> Target {
     Target { path, extent: Extent::File, change: Change::Project }
 }
 
+pub(super) fn entry(path: &Path) -> Target {
+    Target {
+        path: path.to_owned(),
+        extent: if path.is_dir() { Extent::Tree } else { Extent::File },
+        change: Change::Outputs,
+    }
+}
+
 /// What could mend a project that cannot be read, or make a folder one.
 pub(super) fn build_files_in(root: &Path) -> impl Iterator<Item = Target> {
     let present = main_build_file(root).into_iter().flat_map(|_| search(root)).flatten().map(|item| item.into_path());

@@ -2,20 +2,23 @@
 //!
 //! Invariant: once outputs are complete and still, a session shows what a fresh pass would.
 
+mod checker;
 mod edits;
 mod inbox;
 mod inspector;
 mod inventory;
 mod layout;
 mod pass;
+mod reader;
 mod round;
+mod scope;
 mod session;
 mod snapshot;
 pub mod trust;
 mod watch;
 
 pub use edits::Edits;
-pub use inspector::Inspector;
+pub use inspector::{Cursor, Glance, Inspector, LocatedGraph, Query};
 pub use layout::{main_build_file, roots_in};
 pub use pass::{Pass, pool};
 pub use session::{Session, Setup, State, Trust, Update};

@@ -1,5 +1,7 @@
 //! One pass: programs in, one report out.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 
@@ -31,6 +33,8 @@ pub struct Pass<'a> {
 pub(super) struct Found {
     pub by_program: Vec<Vec<rules::Finding>>,
     pub coverage: Coverage,
+    /// The paths that manifests add to the class paths, whether or not they exist.
+    pub unlisted: BTreeSet<PathBuf>,
 }
 
 impl Found {
@@ -79,7 +83,7 @@ impl<'a> Pass<'a> {
             });
         }
         ensure!(tally.coverage.own_classes > 0, "there are no own classes to check: compile first, or give --classes");
-        Ok(Found { by_program, coverage: tally.coverage })
+        Ok(Found { by_program, coverage: tally.coverage, unlisted: tally.unlisted })
     }
 
     fn check(&self, program: &Program, tally: &mut Tally, leak: bool) -> Result<Vec<rules::Finding>> {
@@ -101,6 +105,7 @@ struct Tally {
     coverage: Coverage,
     own: FxHashSet<Location>,
     jars: FxHashSet<Location>,
+    unlisted: BTreeSet<PathBuf>,
 }
 
 impl Tally {
@@ -113,6 +118,7 @@ impl Tally {
                 if own && self.own.insert(entry.location.clone()) {
                     self.coverage.own_classes += entry.classes().count();
                 }
+                self.unlisted.extend(entry.manifest_class_path().into_iter().map(|named| named.path));
                 let is_folder = entry.is_folder() || entry.location.inner.as_ref().is_some_and(|it| it.ends_with('/'));
                 self.coverage.jars += usize::from(!is_folder && self.jars.insert(entry.location.clone()));
             }

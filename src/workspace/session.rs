@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::inbox::{self, Due, Event, Inbox};
-use super::round::{Next, Owner};
+use super::round::{Context, Next, Owner};
 use super::watch::{Change, Watcher};
 use super::{Inspector, Snapshot};
 use crate::project::Settings;
@@ -77,7 +77,7 @@ impl Session {
         let (events, inbox) = inbox::channel();
         let hints = events.clone();
         let watcher = Watcher::new(move |change| hints.send(Event::Changed(change)));
-        let owner = Owner::new(setup, watcher, inbox.interrupts.clone(), Box::new(tell));
+        let owner = Owner::new(Context::new(setup, inbox.interrupts.clone(), tell), watcher);
         Session { events, thread: Some(thread::spawn(move || serve(owner, &inbox))) }
     }
 
@@ -112,8 +112,7 @@ fn serve(mut owner: Owner, inbox: &Inbox) {
     loop {
         let next = catch_unwind(AssertUnwindSafe(|| owner.round(&mut due))).unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            owner.recover(message.unwrap_or("no message"));
-            Next::Rest
+            owner.recover(message.unwrap_or("no message"))
         });
         let patience = match next {
             Next::Retry(patience) => patience,

@@ -202,8 +202,8 @@ impl Target {
         match self.extent {
             Extent::File => false,
             Extent::Jars => depth == 1 && has_suffix("jar"),
-            // An editor's swap files and a program's log change all the time.
-            _ if file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) => false,
+            // An editor's swap files, `.git` and a program's log change all the time.
+            _ if file.iter().rev().take(depth).any(|name| name.as_encoded_bytes().starts_with(b".")) => false,
             Extent::Sources => is_source(file),
             Extent::Tree => !has_suffix("log"),
         }

@@ -162,7 +162,9 @@ def measure_small(binary: Path, project: Project, jars: list[Path], rebuilds: in
     swapped = sorted(jars, key=lambda jar: jar.stat().st_size)[len(jars) // 2 :]
     with editing(binary, project) as editor:
         editor.wait_until_idle()
-        delays, swaps, early = [], [], 0.0
+        delays: list[float] = []
+        swaps: list[float] = []
+        early = 0.0
         for number in range(rebuilds):
             delays.append(project.rebuild(editor))
             editor.wait_until_idle()

@@ -9,6 +9,15 @@ return {
       on_dir(root)
     end
   end,
+  capabilities = { experimental = { dryloadSave = true } },
+  commands = {
+    -- A build tool reads only what is saved.
+    ['dryload.save'] = function(command)
+      vim.api.nvim_buf_call(vim.uri_to_bufnr(command.arguments[1] --[[@as string]]), function()
+        vim.cmd('silent update')
+      end)
+    end,
+  },
   handlers = {
     ['dryload/status'] = function(_, status, context)
       require('dryload.status').receive(context.client_id, status)

@@ -1,7 +1,7 @@
 /** Wires the server to VS Code's commands, views and workspace trust. */
 
 import * as vscode from "vscode";
-import { ExecuteCommandRequest } from "vscode-languageclient/node";
+import { DidChangeConfigurationNotification, ExecuteCommandRequest } from "vscode-languageclient/node";
 
 import { registerExplain, registerGraph } from "./classes";
 import { createProgramTree } from "./programs";
@@ -21,6 +21,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerGraph(server, context.extensionUri),
     vscode.commands.registerCommand("dryload.checkAgain", execute("dryload.check")),
     vscode.commands.registerCommand("dryload.buildAndCheck", execute("dryload.build")),
+    vscode.commands.registerCommand("dryload.save", async (uri: string) => {
+      await (await vscode.workspace.openTextDocument(vscode.Uri.parse(uri))).save();
+    }),
     vscode.commands.registerCommand("dryload.restart", () => server.restart()),
     vscode.commands.registerCommand("dryload.showLog", () => {
       server.log.show();
@@ -29,6 +32,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (change.affectsConfiguration("dryload.server.path")) {
         await server.restart();
+      } else if (change.affectsConfiguration("dryload")) {
+        // The server asks for the new values.
+        await server.running?.sendNotification(DidChangeConfigurationNotification.type, { settings: null });
       }
     }),
   );

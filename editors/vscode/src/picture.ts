@@ -23,19 +23,19 @@ export function drawGraph(graph: Graph): string {
   for (const node of graph.nodes) {
     const [name, ...rest] = linesOf(node);
     const width = Math.max(widthOf(name, NAME_SIZE), ...rest.map((line) => widthOf(line, SMALL_SIZE)));
-    placed.setNode(node.class, { width: width + 32, height: (rest.length + 1) * LINE + 18 });
+    placed.setNode(key(node.class), { width: width + 32, height: (rest.length + 1) * LINE + 18 });
   }
   graph.edges.forEach((edge, index) => {
     const label = { width: widthOf(edge.label, SMALL_SIZE) + 10, height: LINE + 2, labelpos: "c" };
-    placed.setEdge(edge.from, edge.to, label, String(index));
+    placed.setEdge(key(edge.from), key(edge.to), label, String(index));
   });
   layout(placed);
 
   const edges = graph.edges.map((edge, index) => {
-    const route = placed.edge(edge.from, edge.to, String(index)) as Box & { points: Point[] };
+    const route = placed.edge(key(edge.from), key(edge.to), String(index)) as Box & { points: Point[] };
     return drawEdge(edge, route, graph.nodes.length + index);
   });
-  const nodes = graph.nodes.map((node, index) => drawNode(node, placed.node(node.class) as Box, index));
+  const nodes = graph.nodes.map((node, index) => drawNode(node, placed.node(key(node.class)) as Box, index));
   const { width, height } = placed.graph() as Box;
   return `<h1>Initializing <code>${escape(graph.class)}</code></h1>
 <p>${graph.edges.length > 0 ? "An arrow leads from an initializer to a class that it needs first." : "It needs no other initializer."}
@@ -46,6 +46,11 @@ ${drawLegend(graph)}
 ${edges.join("\n")}
 ${nodes.join("\n")}
 </svg>`;
+}
+
+/** The layout keeps its nodes in plain objects, where `constructor` is no safe key. */
+function key(name: string): string {
+  return `class ${name}`;
 }
 
 function linesOf(node: GraphNode): [string, ...string[]] {
@@ -80,11 +85,12 @@ ${drawBox(route, 3)}<text x="${route.x}" y="${route.y}">${escape(edge.label)}</t
 /** A line from the first point to the last, with its corners rounded off. */
 function curve(points: Point[]): string {
   const steps = points.map(({ x, y }, index) => {
-    const next = points[index + 1];
-    if (index === 0 || !next) {
-      return `${index === 0 ? "M" : "L"}${x},${y}`;
+    const [previous, next] = [points[index - 1], points[index + 1]];
+    const halfwayTo = (other: Point): string => `${(x + other.x) / 2},${(y + other.y) / 2}`;
+    if (!previous) {
+      return `M${x},${y}`;
     }
-    return `${index === 1 ? `L${(x + (points[0]?.x ?? x)) / 2},${(y + (points[0]?.y ?? y)) / 2} ` : ""}Q${x},${y} ${(x + next.x) / 2},${(y + next.y) / 2}`;
+    return next ? `L${halfwayTo(previous)} Q${x},${y} ${halfwayTo(next)}` : `L${x},${y}`;
   });
   return steps.join(" ");
 }

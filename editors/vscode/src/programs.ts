@@ -6,7 +6,13 @@ import { openCommand } from "./open";
 import { type Entry, type Loader, type Program, programsRequest } from "./protocol";
 import type { Server } from "./server";
 
-interface Row extends vscode.TreeItem {
+interface Row {
+  label: string;
+  description?: string;
+  tooltip?: string;
+  iconPath: vscode.ThemeIcon;
+  command?: vscode.Command;
+  collapsibleState?: vscode.TreeItemCollapsibleState;
   children?: Row[];
 }
 
@@ -24,7 +30,7 @@ export function createProgramTree(server: Server): vscode.Disposable {
   };
   const tree = vscode.window.registerTreeDataProvider<Row>("dryload.programs", {
     onDidChangeTreeData: changed.event,
-    getTreeItem: (row) => row,
+    getTreeItem: (row) => Object.assign(new vscode.TreeItem(row.label), row),
     getChildren: (row) => (row ? row.children : programs.map((program) => programRow(program, programs.length === 1))),
   });
   return vscode.Disposable.from(changed, tree, server.onDidChange(refresh));
@@ -32,7 +38,7 @@ export function createProgramTree(server: Server): vscode.Disposable {
 
 function programRow(program: Program, expanded: boolean): Row {
   const jdk = { label: "JDK", description: program.jdk, iconPath: new vscode.ThemeIcon("coffee") };
-  const children = [jdk, ...program.loaders.map(loaderRow)];
+  const children: Row[] = [jdk, ...program.loaders.map(loaderRow)];
   if (program.compileOnly.length > 0) {
     const entries = program.compileOnly.map(entryRow);
     children.push({ ...group("compile only", "circle-slash", entries, true), description: "absent at run time" });

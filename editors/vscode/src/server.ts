@@ -8,10 +8,10 @@ import { type Status, statusNotification } from "./protocol";
 const SOURCES = "**/*.{java,kt,scala,groovy}";
 const BUILD_FILES = "**/{dryload.toml,pom.xml,*.gradle,*.gradle.kts,*.versions.toml}";
 
-/** Tells the server that this client shows statuses, so it need not pop up messages. */
-const showsStatus: StaticFeature = {
+/** Tells the server that this client shows statuses, and saves a build file after a fix. */
+const extras: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { dryloadStatus: true };
+    capabilities.experimental = { dryloadStatus: true, dryloadSave: true };
   },
   initialize() {},
   getState: () => ({ kind: "static" }),
@@ -80,11 +80,10 @@ export class Server {
           ...vscode.workspace.getConfiguration().get<object>("dryload"),
           trusted: vscode.workspace.isTrusted,
         }),
-        synchronize: { configurationSection: "dryload" },
         outputChannel: this.log,
       },
     );
-    client.registerFeature(showsStatus);
+    client.registerFeature(extras);
     client.onNotification(statusNotification, (status) => {
       if (status.state === "closed") {
         this.statuses.delete(status.root);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::{Client, uri};
 use super::shop::*;
-use crate::support::{copy_tree, dryload, read_tree, run, scratch, write};
+use crate::support::{copy_tree, dryload, read_tree, run, scratch, write, zip};
 
 fn follows_changes(options: serde_json::Value) {
     let shop = Shop::new();
@@ -86,6 +86,16 @@ fn survives_a_jar_that_is_rewritten_in_place() {
     });
     fs::write(&jar, &versions[0]).unwrap();
     client.wait_for(&["Cart.java:8 missing-method"]);
+}
+
+#[test]
+fn follows_a_jar_that_only_a_manifest_names() {
+    let shop = Shop::new();
+    write(shop.root.join("lib/launcher.jar"), zip([("META-INF/MANIFEST.MF", "Class-Path: ../more/money.jar\n")]));
+    let mut client = Client::start(&shop.root);
+    client.wait_for(&[MISSING]);
+    write(shop.root.join("more/money.jar"), library("money/Money.java", MONEY));
+    client.wait_for(NOTHING);
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn started(shop: &Shop) -> (Client, Value) {
     (client, diagnostic)
 }
 
-fn titled(actions: &[Value], word: &str) -> Value {
+pub fn titled(actions: &[Value], word: &str) -> Value {
     let found = actions.iter().find(|action| action["title"].as_str().unwrap().contains(word));
     found.unwrap_or_else(|| panic!("no {word} in {actions:#?}")).clone()
 }
@@ -96,28 +96,6 @@ fn ignoring_here_takes_effect_at_once_and_lasts() {
         client.wait_for_state("ready");
         assert_eq!(client.shown(), NOTHING);
     }
-}
-
-#[test]
-fn a_fix_in_another_file_follows_its_unsaved_edits() {
-    let shop = Shop::new();
-    let settings = shop.root.join("dryload.toml");
-    let mut client =
-        Client::start_with(&shop.root, json!({ "capabilities": { "experimental": { "dryloadSave": true } } }));
-    client.wait_for(&[MISSING]);
-    let range = client.diagnostics[&shop.cart][0]["range"].clone();
-    assert_eq!(
-        titled(&client.actions(&shop.cart, &range), "supplied")["command"]["arguments"],
-        json!([uri(&settings)])
-    );
-
-    let unsaved = format!("# Not saved yet.\n{SETTINGS}");
-    client.open(&settings, &unsaved);
-    let action = titled(&client.actions(&shop.cart, &range), "supplied");
-    assert_eq!(action["command"], Value::Null);
-    write(&settings, edited(&unsaved, &action["edit"]["changes"][uri(&settings)]));
-    client.wait_for(NOTHING);
-    assert!(fs::read_to_string(settings).unwrap().starts_with("# Not saved yet.\n"));
 }
 
 #[test]

@@ -3,8 +3,11 @@
 mod builds;
 mod client;
 mod editing;
+mod hover;
 mod lifetime;
+mod maven;
 mod property;
+mod protocol;
 mod shop;
 mod trust;
 mod watch;

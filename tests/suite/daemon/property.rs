@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::Client;
 use super::shop::{MONEY, Shop, library};
@@ -92,7 +92,8 @@ fn agrees_with_a_fresh_check(seed: u64) {
     (0..CLASSES).for_each(|class| edit(&mut random, class));
     build(&mut random);
 
-    let (mut client, mut distinct) = (Client::start(&shop.root), std::collections::BTreeSet::new());
+    let in_characters = json!({ "capabilities": { "general": { "positionEncodings": ["utf-32"] } } });
+    let (mut client, mut distinct) = (Client::start_with(&shop.root, in_characters), std::collections::BTreeSet::new());
     for step in 0..STEPS {
         for _ in 0..random.usize(1..3) {
             let class = random.usize(..CLASSES);

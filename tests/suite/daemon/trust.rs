@@ -34,7 +34,7 @@ fn builds_only_when_asked_and_trusted() {
     client.wait_for_state("notCompiled");
     execute(&mut client, "dryload.build");
     client.wait_for_message("the question", |message| message["method"] == "window/showMessageRequest");
-    assert_eq!(client.statuses[&shop.root]["state"], "notTrusted");
+    client.wait_for_state("notTrusted");
     assert!(!shop.root.join("ran").exists());
 
     run(dryload_at(client.home.path()).arg("trust").arg(shop.root.parent().unwrap())).expect_status(0);
@@ -52,7 +52,7 @@ fn a_yes_to_its_question_is_remembered() {
     client.wait_for_state("notCompiled");
     execute(&mut client, "dryload.build");
     client.wait_for_state("notTrusted");
-    client.wait_for_state("reading");
+    client.wait_for_state("notCompiled");
     let listed = run(dryload_at(client.home.path()).args(["trust", "--list"])).expect_status(0);
     assert_eq!(listed.stdout.trim(), shop.root.to_str().unwrap());
 }

@@ -50,6 +50,7 @@ function M.explain(class)
     return
   end
   local query = class and { class = class } or vim.lsp.util.make_position_params(0, server.offset_encoding)
+  ---@diagnostic disable-next-line: param-type-mismatch -- Neovim's types list only the standard methods.
   server:request('dryload/explain', query, function(failure, explanation)
     if explanation then
       show(explanation.text)

@@ -1,0 +1,60 @@
+//! The daemon on a real Maven build of two modules.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::client::{Client, bytes, edited, path, uri};
+use super::editing::titled;
+use crate::support::{copy_tree, jdk, repository, run, scratch, write};
+
+const FINDINGS: [&str; 2] = ["Main.java:10 missing-class", "pom.xml:15 missing-class"];
+
+#[test]
+fn follows_real_builds_and_fixes_the_pom() {
+    let folder = scratch();
+    let root = folder.path().canonicalize().unwrap();
+    copy_tree(&repository("tests/editors/reactor"), &root);
+    let (main, pom) = (root.join("app/src/main/java/app/Main.java"), root.join("app/pom.xml"));
+    let (source, settings) = (fs::read_to_string(&main).unwrap(), fs::read_to_string(&pom).unwrap());
+    let params = json!({ "initializationOptions": { "trusted": true }, "capabilities": { "experimental": { "dryloadSave": true } } });
+    let mut client = Client::start_with(&root, params);
+    client.wait_for_state("notCompiled");
+
+    for round in 0..std::env::var("DRYLOAD_MAVEN_ROUNDS").map_or(3, |count| count.parse().unwrap()) {
+        write(&main, source.replace("guests = 4", if round % 2 == 0 { "guests = 4" } else { "guests = 0" }));
+        let mut maven = Command::new(which::which("mvn").expect("no mvn: use tests/run, or install Maven"));
+        maven.args(["-B", "-q", "clean", "compile"]).current_dir(&root).env("JAVA_HOME", jdk(17));
+        run(maven.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")).expect_status(0);
+        let throws = (round % 2 == 1).then_some("Main.java:7 init-throws");
+        client.wait("the build's findings", |it| {
+            it.is_idle() && it.shown().iter().any(|it| it.ends_with("init-throws")) == throws.is_some()
+        });
+        client.wait_for_state("ready");
+        assert!(FINDINGS.iter().all(|finding| client.shown().contains(&finding.to_string())), "{:?}", client.shown());
+    }
+    assert!(client.params_of("dryload/status").iter().all(|status| status["state"] != "failed"));
+    let mut on_pom =
+        client.params_of("textDocument/publishDiagnostics").into_iter().filter(|it| path(&it["uri"]) == pom);
+    assert!(on_pom.all(|it| it["diagnostics"].as_array().unwrap().len() == 1), "a build made the finding flicker");
+
+    let cause = client.diagnostics[&pom][0].clone();
+    assert!(settings[bytes(&settings, &cause["range"])].contains("provided"));
+    assert_eq!(path(&cause["relatedInformation"][0]["location"]["uri"]), main);
+    assert_eq!(
+        titled(&client.actions(&pom, &cause["range"]), "to compile")["command"]["arguments"],
+        json!([uri(&pom)])
+    );
+
+    let finding = client.diagnostics[&main].iter().find(|it| it["code"] == "missing-class").unwrap().clone();
+    let unsaved = format!("<!-- Not saved yet. -->\n{settings}");
+    client.open(&pom, &unsaved.replace("provided", "test"));
+    assert!(client.actions(&main, &finding["range"]).iter().all(|it| it["edit"]["changes"][uri(&pom)].is_null()));
+    client.change(&pom, &unsaved);
+    let action = titled(&client.actions(&main, &finding["range"]), "to compile");
+    assert_eq!(action["command"], Value::Null, "the user's own edit is not ours to save");
+    write(&pom, edited(&unsaved, &action["edit"]["changes"][uri(&pom)]));
+    assert_eq!(fs::read_to_string(&pom).unwrap(), unsaved.replace("provided", "compile"));
+    client.wait("the finding to go", |it| it.is_idle() && it.shown().iter().all(|it| !it.ends_with("missing-class")));
+}
