@@ -48,7 +48,7 @@ pub(super) fn words(text: &str) -> Vec<String> {
                 quote = None;
                 words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
             }
-            ('#', None) => while characters.next_if(|&next| next != '\n').is_some() {},
+            ('#', None) => while characters.next_if(|next| !matches!(next, '\n' | '\r')).is_some() {},
             ('"' | '\'', None) => quote = Some(character),
             (_, Some(open)) if character == open => quote = None,
             ('\\', Some(_)) => match characters.next() {

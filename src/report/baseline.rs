@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Report, UNUSED_IGNORE};
+use crate::project::is_build_file;
 use crate::rules::{Finding, Severity};
 
 const VERSION: u32 = 1;
@@ -93,6 +94,9 @@ impl Baseline {
         let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
         let old = file.metadata().ok();
         ensure!(old.as_ref().is_none_or(|old| old.is_file()), "it is not a plain file");
+        // As in `--check --write-baseline app.jar`, where FILE was left out.
+        let is_archive = file.extension().is_some_and(|suffix| suffix == "jar" || suffix == "war");
+        ensure!(!is_archive && !is_build_file(&file), "that is the name of an input; give the baseline its own");
         let folder = file.parent().context("it has no folder")?;
         let mut new = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         new.write_all(text.as_bytes())?;

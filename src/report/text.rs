@@ -62,7 +62,7 @@ fn tell<'a>(story: &[&'a Located], texts: &Texts, options: Options) -> Vec<Group
 
     notes.extend(details(finding));
     if first.stale {
-        notes.push(("stale", vec!["the source has changed since it was compiled, so this line may be off".into()]));
+        notes.push(("stale", vec!["the source is newer than its class, so this line may be off".into()]));
     }
     if story.len() > 1 {
         notes.push(("also", other_places(story, if options.every_place { usize::MAX } else { MORE_PLACES })));
@@ -144,12 +144,18 @@ fn excerpt(texts: &Texts, ranges: &[&FileRange]) -> Option<Excerpt> {
 
 /// Each with its own headline, where that has not just been said.
 fn other_places(story: &[&Located], most: usize) -> Vec<String> {
-    let mut others = story[1..].to_vec();
     let lead = &story[0].finding.summary;
+    // Where not all fit, a new headline tells more than one more place of an old one.
+    let mut repeats = FxHashMap::from_iter([(lead, 0)]);
+    let mut ranked: Vec<(usize, &Located)> = (story[1..].iter())
+        .map(|other| (*repeats.entry(&other.finding.summary).and_modify(|count| *count += 1).or_insert(0), *other))
+        .collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let left_out = ranked.len().saturating_sub(most);
+    let mut others: Vec<&Located> = ranked.into_iter().take(most).map(|(_, other)| other).collect();
     others.sort_by_key(|other| (other.finding.summary != *lead, &other.finding.summary));
-    let left_out = others.len().saturating_sub(most);
     let (mut lines, mut said) = (Vec::new(), lead);
-    for other in others.iter().take(most) {
+    for other in others {
         let summary = &other.finding.summary;
         let headline = if summary == said { String::new() } else { format!(": {}", printable(summary)) };
         lines.push(format!("at {}{headline}", place_of(other)));

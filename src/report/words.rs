@@ -59,7 +59,7 @@ pub(super) fn details(finding: &Finding) -> Vec<(&'static str, Vec<String>)> {
     let throws = finding.throws.iter().map(|throwable| ("throws", throwable_lines(throwable)));
     let notes = finding.notes.iter().map(|(heading, text)| (*heading, lines(text).collect()));
     let adds_to_place = finding.trace.iter().any(|at| frame(at) != frame(&finding.place));
-    throws.chain(adds_to_place.then(|| ("trace", trace_lines(&finding.trace)))).chain(notes).collect()
+    throws.chain(notes).chain(adds_to_place.then(|| ("trace", trace_lines(&finding.trace)))).collect()
 }
 
 /// The whole finding as lines of plain text, for formats that show no source.

@@ -112,7 +112,8 @@ fn member_tokens(member: MemberRef) -> Vec<String> {
     let property = name.strip_prefix("get").or(name.strip_prefix("set")).filter(|rest| !rest.is_empty());
     let lowered = property.and_then(|rest| Some(rest.get(..1)?.to_lowercase() + &rest[1..]));
     let shortened = (name != member.name).then(|| name.to_owned());
-    [member.name.to_owned()].into_iter().chain(shortened).chain(lowered).chain([class]).collect()
+    let implicit = ["iterator", "hasNext", "next"].contains(&name).then(|| "for".to_owned());
+    [member.name.to_owned()].into_iter().chain(shortened).chain(lowered).chain(implicit).chain([class]).collect()
 }
 
 /// A method reference's target, or a lambda's arrow.

@@ -56,6 +56,14 @@ fn a_bad_baseline_is_an_error_and_is_left_alone() {
 }
 
 #[test]
+fn an_input_is_not_taken_for_the_baseline() {
+    let sample = Sample::with_body(BODY);
+    let jar = fs::read(sample.path().join("lib.jar")).unwrap();
+    run(sample.check().args(["--write-baseline", "lib.jar"])).expect_status(2);
+    assert_eq!(fs::read(sample.path().join("lib.jar")).unwrap(), jar);
+}
+
+#[test]
 fn a_check_that_cannot_be_made_keeps_the_old_baseline() {
     let sample = Sample::with_body(BODY);
     write(sample.path().join("base.json"), VERSION_1);

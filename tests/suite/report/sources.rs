@@ -148,7 +148,7 @@ fn a_source_that_changed_after_compiling_is_flagged() {
     File::options().write(true).open(&file).unwrap().set_modified(SystemTime::now() + Duration::from_secs(9)).unwrap();
     assert_eq!(sample.findings()[0]["stale"], true);
     assert_eq!(underlined(&sample.findings(), sample.path()), ["Main.java:1:46 Lists"]);
-    assert!(run(&mut sample.check()).stdout.contains("= stale: the source has changed"));
+    assert!(run(&mut sample.check()).stdout.contains("= stale: the source is newer"));
 }
 
 #[test]
