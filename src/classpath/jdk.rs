@@ -62,6 +62,11 @@ impl Jdk {
         self.core.0.metadata().is_ok_and(|metadata| Stamp::of(&metadata) == self.core.1)
     }
 
+    /// A file in the folder that holds the core classes.
+    pub fn library_file(&self, name: &str) -> PathBuf {
+        self.core.0.with_file_name(name)
+    }
+
     /// The highest major version of class files that it accepts.
     pub fn class_version(&self) -> u16 {
         self.release + 44

@@ -93,7 +93,7 @@ impl Surveyor<'_, '_> {
 }
 
 fn without(absent: &[Input]) -> Trial {
-    Trial { absent: absent.first().cloned(), ..Trial::default() }
+    Trial { absent: absent.to_vec(), ..Trial::default() }
 }
 
 /// The constant names in calls of `System.setProperty`, and of `put` beside `System.getProperties`.

@@ -1,17 +1,51 @@
 //! The initialization procedure (JVMS 25 §5.5) and the interpreter that runs it.
+//!
+//! It runs own code, libraries and the JDK's own bytecode on a real heap, and never acts on the host.
+//! Invariant: a value that it calls known, and a throw that it calls certain, hold on every real run.
 
+mod bytecode;
+mod convert;
+mod dynamic;
+mod events;
+mod explore;
+mod expose;
+mod freeze;
+mod heap;
+mod initialize;
+mod layout;
+mod machine;
+mod natives;
+mod null_message;
 mod run;
+mod step;
+mod throw;
+mod unknown;
+mod usage;
+mod value;
+mod world;
 
-pub use run::{Event, EventKind, Hang, Input, Limit, Outcome, Path, Purpose, Run, Shown, Stack, Trial};
+pub use run::{Event, EventKind, Hang, Input, Limit, Outcome, Path, Run, Shown, Stack, Trial};
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use dashmap::DashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::{ClassId, Failure, FieldId, MethodId, Site, Throwable, Vm};
 use crate::classfile::Invoke;
+use machine::{Context, Machine, NOT_KNOWN, Step};
+use value::{Type, Value};
+use world::{Facts, World};
 
 /// Runs initializers and remembers what came of them. Any number of threads may ask at once.
 pub struct Initializers<'a> {
     pub vm: &'a Vm<'a>,
+    facts: OnceLock<Option<Facts>>,
+    /// Under the usual stand-ins, and under the others.
+    worlds: [OnceLock<World>; 2],
+    runs: DashMap<ClassId, Arc<Run>, FxBuildHasher>,
+    deaths: DashMap<ClassId, Option<Arc<Death>>, FxBuildHasher>,
+    values: DashMap<Expression, Option<Known>, FxBuildHasher>,
 }
 
 /// How a class's initializer certainly ends, whichever class is touched first.
@@ -59,24 +93,112 @@ pub enum Expression {
 
 impl<'a> Initializers<'a> {
     pub fn new(vm: &'a Vm<'a>) -> Self {
-        Initializers { vm }
+        Initializers {
+            vm,
+            facts: OnceLock::new(),
+            worlds: Default::default(),
+            runs: DashMap::default(),
+            deaths: DashMap::default(),
+            values: DashMap::default(),
+        }
     }
 
     /// Initializes `class` before any other class of its cycle, and tells what happens.
-    pub fn run(&self, _class: ClassId, _trial: &Trial) -> Arc<Run> {
-        let outcome = Outcome::NotFollowed(Limit::Unsupported);
-        let path = Path { outcome, events: Vec::new(), statics: Vec::new(), guesses: Vec::new() };
-        Arc::new(Run { paths: vec![path], cycle: Vec::new(), used_stand_ins: false })
+    pub fn run(&self, class: ClassId, trial: &Trial) -> Arc<Run> {
+        let run = || {
+            let context = self.context(trial.other_stand_ins);
+            Arc::new(context.map_or_else(|| Run::not_followed(Limit::Unsupported), |it| it.run(class, trial, true)))
+        };
+        if *trial == Trial::default() && self.vm.class(class).own { remember(&self.runs, &class, run) } else { run() }
     }
 
     /// `Some` if initializing this class throws on every run.
-    pub fn death(&self, _class: ClassId) -> Option<Arc<Death>> {
-        None
+    pub fn death(&self, class: ClassId) -> Option<Arc<Death>> {
+        let context = self.context(false)?;
+        if self.vm.class(class).is_jdk() || !context.is_dead(class) {
+            return None;
+        }
+        remember(&self.deaths, &class, || {
+            let run = context.run(class, &Trial::default(), false);
+            let death = run.always_throws()?;
+            if run.used_stand_ins {
+                let other = Trial { other_stand_ins: true, ..Trial::default() };
+                self.context(true)?.run(class, &other, false).always_throws()?;
+            }
+            Some(death.clone())
+        })
     }
 
     /// The value at any time after the classes that it names are initialized. `None` if it throws,
     /// or depends on the environment or on state that the program could have changed.
-    pub fn evaluate(&self, _expression: &Expression) -> Option<Known> {
-        None
+    pub fn evaluate(&self, expression: &Expression) -> Option<Known> {
+        let subject = match expression {
+            Expression::Known(known) => return Some(known.clone()),
+            Expression::Static(field) | Expression::Field(_, field) => field.class,
+            Expression::Call { method, .. } => method.class,
+        };
+        let in_world = |other_stand_ins| {
+            let (context, trial) = (self.context(other_stand_ins)?, Trial { other_stand_ins, ..Trial::default() });
+            let paths = context.with_detours(subject, |top| {
+                context.explore(subject, &trial, top, |machine| {
+                    machine.evaluate(expression).ok().and_then(|value| machine.known(value))
+                })
+            })?;
+            let known = paths.ends.first()?.clone()?;
+            paths.ends.iter().all(|end| end.as_ref() == Some(&known)).then_some((known, paths.used_stand_ins))
+        };
+        remember(&self.values, expression, || {
+            let (known, used_stand_ins) = in_world(false)?;
+            (!used_stand_ins || in_world(true)?.0 == known).then_some(known)
+        })
+    }
+
+    fn context(&self, other_stand_ins: bool) -> Option<Context<'_>> {
+        let facts = self.facts.get_or_init(|| Facts::new(self.vm)).as_ref()?;
+        let world = self.worlds[usize::from(other_stand_ins)].get_or_init(|| World::new(other_stand_ins));
+        Some(Context { vm: self.vm, facts, world })
+    }
+}
+
+/// The work is done outside the map's lock.
+fn remember<K: std::hash::Hash + Eq + Clone, V: Clone>(
+    map: &DashMap<K, V, FxBuildHasher>,
+    key: &K,
+    work: impl FnOnce() -> V,
+) -> V {
+    if let Some(known) = map.get(key) {
+        return known.clone();
+    }
+    let value = work();
+    map.entry(key.clone()).or_insert(value).clone()
+}
+
+impl Machine<'_> {
+    fn evaluate(&mut self, expression: &Expression) -> Step<Value> {
+        match expression {
+            Expression::Known(Known::Null) => Ok(Value::Null),
+            Expression::Known(Known::Int(value)) => Ok(Value::Int(*value)),
+            Expression::Known(Known::Long(value)) => Ok(Value::Long(*value)),
+            Expression::Known(Known::String(text)) => Ok(self.intern(text)),
+            Expression::Known(Known::Class(class)) => Ok(self.mirror(Type::Class(*class)).into()),
+            Expression::Known(Known::Object(class)) => {
+                let object = self.new_unknown_instance(*class)?;
+                self.expose(object);
+                Ok(object)
+            }
+            Expression::Static(field) => {
+                self.initialize(field.class)?;
+                Ok(self.read_static(self.vm.field(*field)))
+            }
+            Expression::Field(object, field) => match self.evaluate(object)? {
+                Value::Ref(object) if self.is_instance(object, field.class) => Ok(self.field_of(object, *field)),
+                _ => Err(NOT_KNOWN),
+            },
+            Expression::Call { caller, kind, method, arguments } => {
+                let arguments = arguments.iter().map(|it| self.evaluate(it)).collect::<Step<Vec<_>>>()?;
+                self.outside_caller = *caller;
+                self.call(*kind, self.vm.method(*method), &arguments)
+            }
+        }
     }
 }

@@ -12,8 +12,8 @@ pub type Stack = Arc<[Site]>;
 /// The conditions of a run. The default assumes nothing about the environment or about `main`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Trial {
-    /// This input is null, or is not there. All others stay unknown.
-    pub absent: Option<Input>,
+    /// These inputs are null, or are not there. All others stay unknown.
+    pub absent: Vec<Input>,
     /// Another locale, other identity hashes, another order of `Set.of`, and tasks that start late.
     pub other_stand_ins: bool,
     /// Supposes that no own class was initialized before, so each one runs here and its values are
@@ -101,7 +101,7 @@ pub struct Shown {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub kind: EventKind,
-    /// Empty for the class that was asked about, and for its supertypes.
+    /// Up to the innermost `<clinit>`. Empty for the class that was asked about, and for its supertypes.
     pub stack: Stack,
     /// The innermost class whose initialization is under way, not counting one that begins or ends here.
     pub during: Option<ClassId>,
@@ -127,7 +127,6 @@ pub enum EventKind {
         field: FieldId,
         /// Nothing has been assigned yet, so it sees what preparation left.
         unassigned: bool,
-        purpose: Purpose,
     },
     /// A write to a static field of a class in progress. A loop gives only its first few.
     Wrote {
@@ -144,16 +143,6 @@ pub enum EventKind {
     Blocked(ClassId),
     /// A call was not followed, so what it reads and initializes is missing from the events.
     Abandoned,
-}
-
-/// What the reading method does with a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// It only compares it with null, zero or false.
-    Tested,
-    /// It computes the same field's next value from it, as `count++` does.
-    Updated,
-    Used,
 }
 
 impl Run {

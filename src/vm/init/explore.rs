@@ -1,0 +1,245 @@
+//! Runs every path of an initialization, and decides what all later runs see of a class.
+//!
+//! Invariant: what a class leaves is a function of the class alone. Each one runs in a machine of
+//! its own, and a cycle in that of its first class by name. No thread waits for another: two that
+//! need one class at once both run it, and get the same.
+
+use rustc_hash::FxHashSet;
+
+use super::machine::{Context, Machine, Step, Stop};
+use super::run::{Limit, Outcome, Path, Run, Trial};
+use super::unknown::{Guessers, Guesses, Tier};
+use super::value::UNKNOWN;
+use super::world::Finished;
+use crate::vm::ClassId;
+
+/// The Java frames that may wait, over all the machines on one thread. A machine counts as 20.
+const MAX_WAITING_FRAMES: usize = 6000;
+
+/// The largest cycle whose every order is tried before its classes are called dead.
+const MAX_ORDERS: usize = 64;
+
+/// The runs on this thread that wait for another class to finish, the innermost first.
+pub struct Nesting<'a> {
+    class: ClassId,
+    /// False for a run that only evaluates an expression.
+    pub is_initializing: bool,
+    frames: usize,
+    outer: Option<&'a Nesting<'a>>,
+}
+
+/// Why a class cannot be finished now.
+pub enum Detour {
+    /// It needs a class that waits for it, so it has to run in that one's machine.
+    Cycle { back_to: ClassId, through: Vec<ClassId> },
+    /// The thread's stack is deep: this class has to be finished first, from the top.
+    TooDeep(ClassId),
+}
+
+/// The steps of one path, and the number of paths.
+fn limits(tier: Tier) -> (u64, usize) {
+    match tier {
+        Tier::Own => (3_000_000, 64),
+        Tier::Library => (300_000, 8),
+        Tier::Jdk => (3_000_000, 4),
+    }
+}
+
+impl Nesting<'_> {
+    fn top(class: ClassId) -> Self {
+        Nesting { class, is_initializing: false, frames: 0, outer: None }
+    }
+
+    fn has(&self, class: ClassId) -> bool {
+        std::iter::successors(Some(self), |it| it.outer).any(|it| it.is_initializing && it.class == class)
+    }
+}
+
+/// What came of each path, and the cycle that they found, sorted by name.
+pub struct Paths<T> {
+    pub ends: Vec<T>,
+    pub cycle: Vec<ClassId>,
+    pub used_stand_ins: bool,
+}
+
+impl Context<'_> {
+    /// Runs `work` from the top of a thread, after finishing each class that lies too deep for it.
+    pub fn with_detours<T>(self, class: ClassId, work: impl Fn(&Nesting) -> Result<T, Detour>) -> Option<T> {
+        let top = Nesting::top(class);
+        let mut deferred: Vec<ClassId> = Vec::new();
+        loop {
+            let detour = match deferred.last() {
+                Some(&class) => self.finish(class, &top, 0).map(|_| deferred.pop()).err(),
+                None => match work(&top) {
+                    Ok(result) => return Some(result),
+                    Err(detour) => Some(detour),
+                },
+            };
+            match detour {
+                // A cycle of hundreds of classes: it is cut here, and this class is not followed.
+                Some(Detour::TooDeep(class)) if deferred.contains(&class) => {
+                    self.publish(class, self.unknown(&[class]));
+                }
+                Some(Detour::TooDeep(class)) => deferred.push(class),
+                Some(Detour::Cycle { .. }) => return None,
+                None => {}
+            }
+        }
+    }
+
+    /// Runs `body` along every path, each time in a new machine.
+    pub fn explore<T>(
+        self,
+        class: ClassId,
+        trial: &Trial,
+        nesting: &Nesting,
+        body: impl Fn(&mut Machine) -> T,
+    ) -> Result<Paths<T>, Detour> {
+        let tier = Tier::of(self.vm.class(class));
+        let (budget, most_paths) = limits(if nesting.is_initializing { tier } else { Tier::Library });
+        let mut cycle = FxHashSet::from_iter(nesting.is_initializing.then_some(class));
+        let (mut ends, mut used_stand_ins) = (Vec::new(), false);
+        // With too many paths, the helpers' guesses are given up first, and then the initializer's.
+        for guessers in [Guessers::Near, Guessers::Initializers, Guessers::None] {
+            ends.clear();
+            let (mut pending, mut allowance) = (vec![Vec::new()], most_paths - 1);
+            let (mut steps, mut is_complete) = (0, true);
+            while is_complete && let Some(choices) = pending.pop() {
+                let mut machine = Machine::new(self, trial, class, nesting, budget);
+                (machine.guesses, machine.cycle) = (Guesses::new(guessers, choices, allowance), cycle);
+                ends.push(body(&mut machine));
+                if let Some(mut detour) = machine.detour {
+                    if let Detour::Cycle { through, .. } = &mut detour {
+                        through.extend(machine.cycle);
+                    }
+                    return Err(detour);
+                }
+                (allowance, cycle) = (machine.guesses.allowance, machine.cycle);
+                pending.append(&mut machine.guesses.opened);
+                steps += machine.steps;
+                used_stand_ins |= machine.used_stand_ins;
+                is_complete = !machine.guesses.refused && (pending.is_empty() || steps < budget);
+            }
+            if is_complete {
+                break;
+            }
+        }
+        let mut cycle: Vec<ClassId> = cycle.into_iter().collect();
+        cycle.sort_by_key(|&id| (&self.vm.class(id).name, self.vm.class(id).loader));
+        Ok(Paths { ends, cycle, used_stand_ins })
+    }
+
+    /// Initializes `class` first, and gives each path's result to `end`.
+    fn start_at<T>(
+        self,
+        class: ClassId,
+        trial: &Trial,
+        (outer, frames): (&Nesting, usize),
+        records: bool,
+        end: impl Fn(&mut Machine, Step<()>) -> T,
+    ) -> Result<Paths<T>, Detour> {
+        let nesting = Nesting { class, is_initializing: true, frames: outer.frames + frames + 20, outer: Some(outer) };
+        self.explore(class, trial, &nesting, |machine| {
+            machine.recorder.is_on = records;
+            let result =
+                if self.vm.is_cancelled() { Err(Stop::Quit(Limit::Cancelled)) } else { machine.initialize(class) };
+            end(machine, result)
+        })
+    }
+
+    /// The run in which `class` is initialized first, with its events if `records`.
+    pub fn run(self, class: ClassId, trial: &Trial, records: bool) -> Run {
+        let paths = self.with_detours(class, |top| {
+            self.start_at(class, trial, (top, 0), records, |machine, result| machine.path(result))
+        });
+        let Some(Paths { ends, mut cycle, used_stand_ins }) = paths else {
+            return Run::not_followed(Limit::Unsupported);
+        };
+        cycle.retain(|&member| member != class);
+        Run { paths: ends, cycle, used_stand_ins }
+    }
+
+    /// Whether the class, or a supertype that is initialized with it, throws in every order.
+    pub fn is_dead(self, class: ClassId) -> bool {
+        let has_initializer = |id| self.facts.layout(self.vm, id).initializer.is_some();
+        let is_dead = |id| {
+            let segment = self.with_detours(id, |top| self.finish(id, top, 0));
+            segment.is_some_and(|segment| self.world.segments[segment as usize].dead)
+        };
+        if self.vm.class(class).initializer().is_some() && has_initializer(class) {
+            return is_dead(class);
+        }
+        let supertypes = self.vm.supertypes(class).skip(1).filter(|it| !it.is_jdk() && it.initializer().is_some());
+        let mut initialized = supertypes.filter(|it| !it.is_interface() || it.declares_default_method());
+        !self.vm.class(class).is_interface() && initialized.any(|it| has_initializer(it.id) && is_dead(it.id))
+    }
+
+    /// The place in `World::segments` of what a class with a `<clinit>` leaves.
+    pub fn finish(self, class: ClassId, outer: &Nesting, frames: usize) -> Result<u32, Detour> {
+        if let Some(&segment) = self.world.finished.cell(class).get() {
+            return Ok(segment);
+        }
+        if outer.has(class) {
+            return Err(Detour::Cycle { back_to: class, through: Vec::new() });
+        }
+        if outer.frames + frames > MAX_WAITING_FRAMES {
+            return Err(Detour::TooDeep(class));
+        }
+        let trial = Trial::default();
+        let Paths { ends, cycle, used_stand_ins } =
+            self.start_at(class, &trial, (outer, frames), false, |machine, result| machine.draft(result))?;
+        let doubtful = ends.iter().any(|end| !matches!(end, End::Left(_)));
+        if ends.iter().all(|end| matches!(end, End::Threw)) {
+            let mut dead = cycle.len() <= MAX_ORDERS;
+            for &first in cycle.iter().filter(|&&member| member != class) {
+                let throws = |_: &mut Machine, result| matches!(result, Err(Stop::Throw(_)));
+                dead = dead && !self.start_at(first, &trial, (outer, frames), false, throws)?.ends.contains(&false);
+            }
+            return Ok(self.publish(class, Finished { dead, used_stand_ins, ..self.unknown(&cycle) }));
+        }
+        if cycle[0] != class {
+            let segment = self.finish(cycle[0], outer, frames)?;
+            let leader = &self.world.segments[segment as usize];
+            if !leader.dead && leader.classes.iter().any(|member| member.0 == class) {
+                return Ok(*self.world.finished.cell(class).get_or_init(|| segment));
+            }
+        }
+        let drafts = ends.into_iter().filter_map(|end| if let End::Left(draft) = end { Some(*draft) } else { None });
+        let mut finished = drafts.reduce(Finished::merge).unwrap_or_default();
+        finished.doubtful |= doubtful;
+        finished.used_stand_ins = used_stand_ins;
+        // A class of the cycle that some path never got to is unknown.
+        let mut left = std::mem::take(&mut finished.classes);
+        for (member, unknown) in self.unknown(&cycle).classes {
+            let place = left.iter().position(|found| found.0 == member);
+            finished.classes.push(place.map_or((member, unknown), |place| left.swap_remove(place)));
+        }
+        Ok(self.publish(class, finished))
+    }
+
+    fn unknown(self, cycle: &[ClassId]) -> Finished {
+        let statics = |&class: &ClassId| (class, vec![UNKNOWN; self.vm.class(class).file.fields.len()].into());
+        Finished { classes: cycle.iter().map(statics).collect(), doubtful: true, ..Finished::default() }
+    }
+
+    fn publish(self, class: ClassId, finished: Finished) -> u32 {
+        let add = || self.world.segments.push_with(|segment| finished.placed_at(segment as u32)) as u32;
+        *self.world.finished.cell(class).get_or_init(add)
+    }
+}
+
+/// How one path ended, for those who come later.
+pub enum End {
+    Left(Box<Finished>),
+    Threw,
+    /// It hangs, or the run was called off.
+    Never,
+}
+
+impl Run {
+    pub(super) fn not_followed(limit: Limit) -> Run {
+        let outcome = Outcome::NotFollowed(limit);
+        let path = Path { outcome, events: Vec::new(), statics: Vec::new(), guesses: Vec::new() };
+        Run { paths: vec![path], cycle: Vec::new(), used_stand_ins: false }
+    }
+}

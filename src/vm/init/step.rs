@@ -1,0 +1,339 @@
+//! The instructions (JVMS 25 §6.5).
+//!
+//! Bytecode that was never verified may find a value of the wrong type; it counts as unknown.
+
+use super::bytecode::boolean_join;
+use super::machine::{Machine, Step, Stop, UNSUPPORTED};
+use super::run::Limit;
+use super::unknown::Tier;
+use super::value::{Type, UNKNOWN, Value};
+use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Switch, descriptor};
+use crate::vm::link::Resolved;
+use crate::vm::{Class, ClassId, Method, Thrown};
+
+const NULL_POINTER: &str = "java/lang/NullPointerException";
+
+impl<'a> Machine<'a> {
+    /// Runs the innermost frame, whose locals start at `base`, until it returns or stops.
+    pub fn run_from(&mut self, method: Method<'a>, code: &Code<'a>, base: usize, mut pc: u16) -> Step<Value> {
+        use Instruction as I;
+        let depth = self.frames.len() - 1;
+        loop {
+            self.frames[depth].site.pc = pc;
+            self.steps += 1;
+            if self.steps > self.deadline {
+                return Err(Stop::Abandon(Limit::Steps));
+            }
+            let (instruction, next) = code.decode(pc).map_err(|_| UNSUPPORTED)?;
+            pc = next;
+            match instruction {
+                I::Nop => {}
+                I::Null => self.stack.push(Value::Null),
+                I::Int(value) => self.stack.push(Value::Int(value)),
+                I::Float(value) => self.stack.push(Value::Float(value)),
+                I::Long(value) => self.push_slots(Value::Long(value), 2),
+                I::Double(value) => self.push_slots(Value::Double(value), 2),
+                I::Load(kind, local) => {
+                    let value = *self.local(base, local)?;
+                    self.push_slots(value, kind.slots());
+                }
+                I::Store(kind, local) => {
+                    let value = self.pop_slots(kind.slots());
+                    *self.local(base, local)? = self.numbered(value);
+                }
+                I::Increment(local, by) => match self.local(base, local)? {
+                    Value::Int(value) => *value = value.wrapping_add(by.into()),
+                    other => *other = UNKNOWN,
+                },
+                I::ArrayLoad(element) => {
+                    let (index, array) = (self.pop(), self.pop());
+                    let value = self.array_load(array, index)?;
+                    self.push_slots(value, element.kind().slots());
+                }
+                I::ArrayStore(element) => {
+                    let (value, index, array) = (self.pop_slots(element.kind().slots()), self.pop(), self.pop());
+                    self.array_store(array, index, value)?;
+                }
+                I::Shuffle(shuffle) => shuffle.apply(&mut self.stack).ok_or(UNSUPPORTED)?,
+                I::Arithmetic(operation) => self.compute(operation)?,
+                I::If(condition, target) => match self.pop() {
+                    Value::Int(value) => pc = if condition.holds(value, 0) { target } else { next },
+                    other => {
+                        let if_zero = matches!(condition, Condition::Equal | Condition::NotEqual)
+                            .then_some(condition == Condition::Equal);
+                        pc = self.unknown_branch(code, next, target, if_zero.map(|jumps| (other, jumps)))?;
+                    }
+                },
+                I::IfCompare(condition, target) => match (self.pop(), self.pop()) {
+                    (Value::Int(right), Value::Int(left)) => {
+                        pc = if condition.holds(left, right) { target } else { next };
+                    }
+                    _ => pc = self.unknown_branch(code, next, target, None)?,
+                },
+                I::IfSame(wanted, target) => match (self.pop(), self.pop()) {
+                    (right @ (Value::Null | Value::Ref(_)), left @ (Value::Null | Value::Ref(_))) => {
+                        pc = if (left == right) == wanted { target } else { next };
+                    }
+                    _ => pc = self.unknown_branch(code, next, target, None)?,
+                },
+                I::IfNull(wanted, target) => match self.pop() {
+                    value @ (Value::Null | Value::Ref(_)) => {
+                        pc = if (value == Value::Null) == wanted { target } else { next };
+                    }
+                    other => pc = self.unknown_branch(code, next, target, Some((other, wanted)))?,
+                },
+                I::Goto(target) => pc = target,
+                I::Jsr(target) => {
+                    self.stack.push(Value::Int(next.into()));
+                    pc = target;
+                }
+                I::Ret(local) => match *self.local(base, local)? {
+                    Value::Int(target) => pc = target as u16,
+                    _ => return Err(UNSUPPORTED),
+                },
+                I::Switch(switch) => pc = self.switch(switch)?,
+                I::Return(kind) => return Ok(kind.map_or(Value::Top, |kind| self.pop_slots(kind.slots()))),
+                I::Invoke(kind, index) => {
+                    let Some(Resolved::Method(resolved)) = self.link(method, instruction)? else {
+                        self.skip_unresolved(method.class, instruction)?;
+                        continue;
+                    };
+                    let resolved = self.vm.method(resolved);
+                    let arity = self.arity_at(method.class, index, resolved);
+                    let arguments = self.stack.len().checked_sub(arity.arguments).ok_or(UNSUPPORTED)?;
+                    let value = match self.dispatch(kind, resolved, arguments) {
+                        Ok(value) => value,
+                        Err(stop) => self.go_on_after(stop)?,
+                    };
+                    self.stack.truncate(arguments);
+                    self.push_slots(value, arity.result);
+                }
+                I::GetField(_) | I::PutField(_) | I::GetStatic(_) | I::PutStatic(_) => {
+                    self.access_field(method, instruction)?;
+                }
+                I::ArrayLength => {
+                    let array = self.pop();
+                    let length = self.dereference(array)?.and_then(|array| self.object(array).body.length());
+                    self.stack.push(length.map_or(UNKNOWN, |length| Value::Int(length as i32)));
+                }
+                _ => self.run_rare(method, instruction)?,
+            }
+        }
+    }
+
+    /// Kept out of the loop, which recurses, so that its frame stays small.
+    #[inline(never)]
+    fn run_rare(&mut self, method: Method<'a>, instruction: Instruction<'a>) -> Step<()> {
+        use Instruction as I;
+        let value = match instruction {
+            I::Ldc(index) | I::Ldc2(index) => {
+                let value = self.load_constant(method, instruction, index)?;
+                self.push_slots(value, if matches!(instruction, I::Ldc2(_)) { 2 } else { 1 });
+                return Ok(());
+            }
+            I::InvokeDynamic(index) => return self.invoke_dynamic(method.class, index),
+            I::NewArray(element) => {
+                let (class, length) = (self.class_named(element.array_class())?, self.pop());
+                self.new_arrays(class, &[length])?
+            }
+            I::Throw => {
+                let thrown = self.pop();
+                return Err(self.throw(thrown));
+            }
+            I::MonitorEnter | I::MonitorExit => {
+                return if self.pop() == Value::Null { Err(self.null_pointer()) } else { Ok(()) };
+            }
+            I::CheckCast(_) if self.stack.last() == Some(&Value::Null) => return Ok(()),
+            I::InstanceOf(_) if self.stack.last() == Some(&Value::Null) => {
+                self.pop();
+                Value::Int(0)
+            }
+            // Whether these resolve their class depends on whether the value is null.
+            I::CheckCast(_) if self.stack.last().is_some_and(|top| top.is_unknown()) => {
+                return self.may_throw(Some("java/lang/ClassCastException"));
+            }
+            I::InstanceOf(_) if self.stack.last().is_some_and(|top| top.is_unknown()) => {
+                self.pop();
+                UNKNOWN
+            }
+            _ => match self.link(method, instruction)? {
+                Some(Resolved::Class(class)) => self.run_with_class(instruction, class)?,
+                _ => return self.skip_unresolved(method.class, instruction),
+            },
+        };
+        self.stack.push(value);
+        Ok(())
+    }
+
+    fn run_with_class(&mut self, instruction: Instruction, class: ClassId) -> Step<Value> {
+        match instruction {
+            Instruction::New(_) => self.new_object(class).map(Value::from),
+            Instruction::NewReferenceArray(_) => {
+                let (array, length) = (self.array_class(Type::Class(class))?, self.pop());
+                self.new_arrays(array, &[length])
+            }
+            Instruction::MultiNewArray(_, dimensions) => {
+                let lengths = self.take_arguments(self.stack.len().saturating_sub(dimensions.into()));
+                self.new_arrays(class, &lengths)
+            }
+            Instruction::CheckCast(_) => {
+                let value = self.pop();
+                self.cast(value, class)
+            }
+            _ => match self.pop() {
+                Value::Ref(object) => Ok(self.is_instance(object, class).into()),
+                _ => Ok(UNKNOWN),
+            },
+        }
+    }
+
+    #[inline]
+    fn local(&mut self, base: usize, local: u16) -> Step<&mut Value> {
+        self.stack.get_mut(base + usize::from(local)).ok_or(UNSUPPORTED)
+    }
+
+    /// Resolves and initializes what an instruction needs. `None` if we do not know what it names.
+    #[inline]
+    fn link(&mut self, method: Method<'a>, instruction: Instruction) -> Step<Option<Resolved>> {
+        match self.vm.link_instruction(method, instruction) {
+            Ok(linkage) => {
+                if let Some(class) = linkage.initializes {
+                    self.initialize(class)?;
+                }
+                Ok(Some(linkage.resolved))
+            }
+            Err(failure) if *failure.root() == Thrown::Unknown => Ok(None),
+            Err(failure) => Err(self.fail(&failure)),
+        }
+    }
+
+    /// An instruction that names a class of the host's is a call that we cannot follow.
+    #[cold]
+    pub fn skip_unresolved(&mut self, class: &Class, instruction: Instruction) -> Step<()> {
+        let (taken, given) = super::bytecode::effect(&class.file.pool, instruction).ok_or(UNSUPPORTED)?;
+        let operands = self.take_arguments(self.stack.len().saturating_sub(taken));
+        let value = self.unknown_call(Tier::Library, &operands)?;
+        self.push_slots(value, given);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn access_field(&mut self, method: Method<'a>, instruction: Instruction) -> Step<()> {
+        let Some(Resolved::Field(id)) = self.link(method, instruction)? else {
+            return self.skip_unresolved(method.class, instruction);
+        };
+        let field = self.vm.field(id);
+        let slots = descriptor::slots(field.descriptor());
+        match instruction {
+            Instruction::GetStatic(_) => {
+                let value = self.read_static(field);
+                self.push_slots(value, slots);
+            }
+            Instruction::PutStatic(_) => {
+                let value = self.pop_slots(slots);
+                self.write_static(field, value);
+            }
+            Instruction::GetField(_) => {
+                let object = self.pop();
+                let value = self.dereference(object)?.map_or(UNKNOWN, |object| self.field_of(object, id));
+                self.push_slots(value, slots);
+            }
+            _ => {
+                let (value, object) = (self.pop_slots(slots), self.pop());
+                match object {
+                    Value::Ref(object) => self.set_slot(object, self.slot_of(id), value),
+                    _ => {
+                        self.dereference(object).inspect_err(|_| self.expose(value))?;
+                        self.expose(value);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Throws for null, and gives `None` for an unknown reference.
+    #[inline]
+    pub fn dereference(&mut self, value: Value) -> Step<Option<super::value::Ref>> {
+        match value {
+            Value::Ref(object) => Ok(Some(object)),
+            Value::Null => Err(self.null_pointer()),
+            _ => self.may_throw(Some(NULL_POINTER)).map(|()| None),
+        }
+    }
+
+    #[inline]
+    fn compute(&mut self, operation: Arithmetic) -> Step<()> {
+        let (left, right, result) = operation.signature();
+        let right = right.map(|kind| self.pop_slots(kind.slots()).number());
+        let left = self.pop_slots(left.slots()).number();
+        let value = match (left, right) {
+            (_, Some(Some(Number::Int(0) | Number::Long(0)))) if operation.divides_integers() => {
+                return Err(self.raise("java/lang/ArithmeticException", "/ by zero"));
+            }
+            (Some(left), None | Some(Some(_))) => operation.apply(left, right.flatten()).map_or(UNKNOWN, Value::from),
+            (_, Some(None)) if operation.divides_integers() => {
+                self.may_throw(Some("java/lang/ArithmeticException"))?;
+                UNKNOWN
+            }
+            _ => UNKNOWN,
+        };
+        self.push_slots(value, result.slots());
+        Ok(())
+    }
+
+    /// Where to go on. `test` is the value that is compared with zero or null, and whether equality jumps.
+    #[cold]
+    fn unknown_branch(&mut self, code: &Code, next: u16, target: u16, test: Option<(Value, bool)>) -> Step<u16> {
+        let known = test.and_then(|(value, jumps)| Some(self.guesses.is_zero(value)? == jumps));
+        if known.is_none()
+            && let Some(join) = boolean_join(code, next, target)
+        {
+            self.stack.push(UNKNOWN);
+            return Ok(join);
+        }
+        let jumps = known.map_or_else(|| self.guess(2).map(|choice| choice == 1), Ok)?;
+        if let Some((value, if_zero)) = test {
+            self.guesses.settle(value, jumps == if_zero);
+        }
+        Ok(if jumps { target } else { next })
+    }
+
+    #[inline(never)]
+    fn switch(&mut self, switch: Switch) -> Step<u16> {
+        if let Value::Int(key) = self.pop() {
+            return Ok(switch.target(key));
+        }
+        let mut targets: Vec<u16> = switch.cases().map(|case| case.1).chain([switch.default]).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        Ok(targets[self.guess(targets.len())?])
+    }
+
+    fn load_constant(&mut self, method: Method<'a>, instruction: Instruction, index: u16) -> Step<Value> {
+        let constant = method.class.file.pool.get(index).ok_or(UNSUPPORTED)?;
+        if let Some(value) = self.literal(method.class, constant) {
+            return Ok(value);
+        }
+        match self.link(method, instruction)? {
+            Some(Resolved::Class(class)) => Ok(self.mirror(Type::Class(class)).into()),
+            _ if matches!(constant, Constant::Dynamic { .. }) => self.unknown_call(Tier::Library, &[]),
+            _ => Ok(UNKNOWN),
+        }
+    }
+
+    /// The value of a number or a string in the constant pool.
+    pub fn literal(&self, class: &Class, constant: Constant) -> Option<Value> {
+        Some(match constant {
+            Constant::Integer(value) => Value::Int(value),
+            Constant::Float(value) => Value::Float(value),
+            Constant::Long(value) => Value::Long(value),
+            Constant::Double(value) => Value::Double(value),
+            Constant::String(text) => {
+                let units: smallvec::SmallVec<[u16; 64]> = class.file.pool.utf16(text).collect();
+                self.world.intern(&self.facts.string, &units).into()
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! What the code of a class and its nest can do to each of its fields.
+
+use super::bytecode::consumer;
+use crate::classfile::{Code, Constant, Instruction, Invoke, Kind, MemberRef, Pool};
+use crate::vm::{Class, Vm};
+
+/// The latest time at which something can happen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum When {
+    /// Never, or in the initializer itself: `<clinit>` for a static field, else a constructor.
+    #[default]
+    Initializer,
+    /// In a private method that only `<clinit>` leads to.
+    Helper,
+    AnyTime,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub written: When,
+    /// The object in it is changed, or handed to code that might change it.
+    pub leaked: When,
+}
+
+/// Methods of the JDK's collections that change nothing and give out only elements or copies.
+const READERS: &[&str] = &[
+    "clone",
+    "contains",
+    "containsAll",
+    "containsKey",
+    "containsValue",
+    "equals",
+    "forEach",
+    "get",
+    "getOrDefault",
+    "getProperty",
+    "hasNext",
+    "hashCode",
+    "indexOf",
+    "isEmpty",
+    "next",
+    "size",
+    "stream",
+    "toArray",
+    "toString",
+];
+
+/// Those that give out a view, which must in turn be only read.
+const VIEWS: &[&str] = &["entrySet", "iterator", "keySet", "values"];
+
+/// Static methods of the JDK that only read their first argument.
+const COPIERS: &[&str] = &["arraycopy", "binarySearch", "copyOf", "copyOfRange", "stream", "toString", "unmodifiable"];
+
+pub fn scan(vm: &Vm, class: &Class) -> Box<[Usage]> {
+    let mut usages = vec![Usage::default(); class.file.fields.len()];
+    let host = vm.class(vm.nest_host(class));
+    let mates = host.file.nest_members().into_iter().filter_map(|name| vm.load(host.loader, name).ok());
+    let nest: Vec<&Class> = mates.map(|id| vm.class(id)).chain([host]).collect();
+    let helpers = helpers(class, &nest);
+    for &mate in &nest {
+        let pool = &mate.file.pool;
+        let field_at = |index| class.file.find_field(member_of(class, pool, index)?.signature());
+        let fields: Vec<Option<u16>> = (0..pool.count()).map(field_at).collect();
+        if fields.iter().all(Option::is_none) {
+            continue;
+        }
+        for (method, code) in mate.methods().filter_map(|method| Some((method, method.code()?))) {
+            for (pc, instruction) in code.instructions() {
+                let (index, is_static, is_write) = match instruction {
+                    Instruction::GetStatic(index) => (index, true, false),
+                    Instruction::PutStatic(index) => (index, true, true),
+                    Instruction::GetField(index) => (index, false, false),
+                    Instruction::PutField(index) => (index, false, true),
+                    _ => continue,
+                };
+                let Some(&Some(field)) = fields.get(usize::from(index)) else { continue };
+                let when = match method.name() {
+                    _ if mate.id != class.id => When::AnyTime,
+                    "<clinit>" if is_static => continue,
+                    "<init>" if !is_static => continue,
+                    _ if is_static && helpers[usize::from(method.id.index)] => When::Helper,
+                    _ => When::AnyTime,
+                };
+                let usage = &mut usages[usize::from(field)];
+                if is_write {
+                    usage.written = usage.written.max(when);
+                } else if usage.leaked < when && !is_only_read(pool, &code, pc, 4) {
+                    usage.leaked = when;
+                }
+            }
+        }
+    }
+    usages.into()
+}
+
+fn member_of<'a>(class: &Class, pool: &'a Pool, index: u16) -> Option<MemberRef<'a>> {
+    pool.member(index).filter(|member| *member.class == *class.name)
+}
+
+/// For each method, whether it is `<clinit>` or a private static one that nothing else leads to.
+fn helpers(class: &Class, nest: &[&Class]) -> Vec<bool> {
+    let is_private = |flags: crate::classfile::Flags| flags.is_private() && flags.is_static();
+    let mut helpers: Vec<bool> = class.methods().map(|it| is_private(it.flags()) || it.name() == "<clinit>").collect();
+    let method_at = |pool, index| class.file.find_method(member_of(class, pool, index)?.signature());
+    let mut pending: Vec<u16> = (0..).zip(&helpers).filter(|it| !*it.1).map(|it| it.0).collect();
+    for mate in nest {
+        let pool = &mate.file.pool;
+        pending.extend((1..pool.count()).filter_map(|index| match pool.get(index)? {
+            Constant::MethodHandle(_, member) => method_at(pool, member),
+            Constant::Member(_) if mate.id != class.id => method_at(pool, index),
+            _ => None,
+        }));
+    }
+    let mut seen = vec![false; helpers.len()];
+    while let Some(method) = pending.pop() {
+        helpers[usize::from(method)] = false;
+        if !std::mem::replace(&mut seen[usize::from(method)], true) {
+            let code = class.method(method).code().into_iter().flat_map(Code::instructions);
+            pending.extend(code.filter_map(|(_, instruction)| match instruction {
+                Instruction::Invoke(Invoke::Static, index) => method_at(&class.file.pool, index),
+                _ => None,
+            }));
+        }
+    }
+    helpers
+}
+
+/// Whether the array or collection that the instruction at `pc` pushes is neither changed nor kept.
+fn is_only_read(pool: &Pool, code: &Code, pc: u16, hops: u8) -> bool {
+    use Instruction as I;
+    let Some(user) = consumer(pool, code, pc).filter(|_| hops > 0) else { return false };
+    match user.instruction {
+        I::ArrayLoad(_) | I::ArrayLength | I::IfNull(..) | I::IfSame(..) | I::InstanceOf(_) => true,
+        I::Store(Kind::Reference, local) => {
+            let mut loads = code.instructions().filter(|&(_, it)| it == I::Load(Kind::Reference, local));
+            code.bytes.len() < 2000 && loads.all(|(pc, _)| is_only_read(pool, code, pc, hops - 1))
+        }
+        I::Invoke(kind, index) if user.operand == 0 => pool.member(index).is_some_and(|method| match kind {
+            _ if !method.class.starts_with("java/") && !method.class.starts_with('[') => false,
+            Invoke::Static => COPIERS.iter().any(|prefix| method.name.starts_with(prefix)),
+            _ if VIEWS.contains(&method.name) => is_only_read(pool, code, user.pc, hops - 1),
+            _ => READERS.contains(&method.name),
+        }),
+        _ => false,
+    }
+}
