@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Finding, Focus, boot_layer, construction, duplicate_class, faults, initializers, receivers};
+use super::{
+    Finding, Focus, boot_layer, construction, duplicate_class, faults, initializers, package_conflict, receivers,
+};
 
 use crate::analysis::orders;
 use crate::analysis::reach::Reach;
@@ -24,6 +26,7 @@ pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage
 
     let reach = Reach::new(&initializers, focus, all)?;
     let mut findings = faults::findings(vm, &reach, all);
+    findings.extend(package_conflict::findings(vm, &reach));
     findings.extend(boot_layer::findings(vm));
     findings.extend(duplicate_class::findings(vm, focus, all));
     findings.extend(receivers::findings(&initializers, &reach));

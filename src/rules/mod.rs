@@ -30,7 +30,7 @@ mod missing_field;
 mod missing_member;
 mod missing_method;
 pub mod names;
-pub mod package_conflict;
+mod package_conflict;
 mod place;
 mod receivers;
 mod rule;

@@ -1,10 +1,13 @@
 //! `package-conflict`: a package is defined from a place that may not define it.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::names::{class_label, origin_name};
 use super::{Finding, Phase, Place, Rule, Severity, dependencies, linkage};
+use crate::analysis::reach::Reach;
 use crate::classfile::descriptor::{dotted, package_of};
 use crate::vm::load::Origin;
-use crate::vm::{ClassId, SecurityFault, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, SecurityFault, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "package-conflict",
@@ -40,18 +43,33 @@ public class Main {
 Keep each package in one jar: remove the second copy, or move its classes to a package of their own.",
 };
 
-/// `loaded` holds the classes that the program loads, the likely first ones first. `used_at` gives the
-/// own code that loads a class, and the trace from there to it.
-pub fn among(vm: &Vm, loaded: &[ClassId], used_at: impl Fn(ClassId) -> Option<(Place, Vec<Place>)>) -> Vec<Finding> {
-    let classes = loaded.iter().map(|&id| vm.class(id)).map(|class| (&*class.name, class.origin));
-    let report = |(second, first, failure): (usize, usize, _)| {
-        let (place, trace) = used_at(loaded[second]).or_else(|| used_at(loaded[first]))?;
+/// Sealed and signed packages of which the program loads classes from two places.
+pub(super) fn findings(vm: &Vm, reach: &Reach) -> Vec<Finding> {
+    // Each class that is loaded, with the class whose use loads it.
+    let with_supertypes = |used| vm.supertypes(used).filter(|class| !class.is_jdk()).map(move |class| (class, used));
+    let mut loaded: Vec<(&Class, ClassId)> = reach.surely_initialized().flat_map(with_supertypes).collect();
+    let conflicts = |loaded: &[(&Class, _)]| vm.package_conflicts(loaded.iter().map(|it| (&*it.0.name, it.0.origin)));
+
+    // Paths take time to find, so guards are looked at only where it matters.
+    let contested: FxHashSet<&str> = conflicts(&loaded).iter().map(|conflict| loaded[conflict.0].0.package()).collect();
+    let thrown = vm.core_class("java/lang/SecurityException").ok();
+    let mut paths = FxHashMap::default();
+    loaded.retain(|&(class, used)| {
+        contested.contains(class.package())
+            && paths.entry(used).or_insert_with(|| reach.path_to_initialization(used, thrown)).is_some()
+    });
+
+    let report = |(second, first, failure): (usize, usize, Failure)| {
+        let (second, first) = (loaded[second], loaded[first]);
+        let trace = |used| paths[&used].iter().flatten().map(|&site| Place::at(vm, site)).collect::<Vec<_>>();
+        let trace = [second.1, first.1].map(trace).into_iter().find(|trace| !trace.is_empty()).unwrap_or_default();
+        let place = trace.last().cloned().unwrap_or_else(|| Place::declaration(vm, second.1));
         let mut finding = linkage::finding(vm, &failure, Severity::Warning, place, trace)?;
-        let [first, second] = [first, second].map(|index| class_label(&vm.class(loaded[index]).name));
-        finding.note("order", format!("{first} is taken to load first; if {second} does, then {first} fails"));
+        let (first, second) = (class_label(&first.0.name), class_label(&second.0.name));
+        finding.note("order", format!("{second} fails if {first} is loaded first, and {first} if {second} is"));
         Some(finding)
     };
-    vm.package_conflicts(classes).into_iter().filter_map(report).collect()
+    conflicts(&loaded).into_iter().filter_map(report).collect()
 }
 
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {

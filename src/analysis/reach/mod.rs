@@ -10,6 +10,7 @@ mod frameworks;
 mod graph;
 mod guards;
 mod judge;
+mod loads;
 mod reflection;
 mod roots;
 mod scan;
