@@ -28,6 +28,7 @@ pub struct Image {
     resources: usize,
     /// The module of each package.
     packages: FxHashMap<Box<str>, Arc<str>>,
+    modules: Vec<Arc<str>>,
     parsed: DashMap<u64, Arc<ClassFile>, FxBuildHasher>,
 }
 
@@ -58,24 +59,34 @@ impl Image {
         let strings = locations + header(5)? as usize;
         let resources = strings + header(6)? as usize;
         ensure!(table_length > 0 && resources <= bytes.as_ref().len(), "it is cut short");
-        let (packages, parsed) = Default::default();
-        let mut image = Image { bytes: Box::new(bytes), table_length, locations, strings, resources, packages, parsed };
-        image.packages = image.scan_packages();
+        let (packages, modules, parsed) = Default::default();
+        let mut image =
+            Image { bytes: Box::new(bytes), table_length, locations, strings, resources, packages, modules, parsed };
+        image.scan();
         Ok(image)
     }
 
-    fn scan_packages(&self) -> FxHashMap<Box<str>, Arc<str>> {
-        let (mut seen, mut packages) = (FxHashSet::default(), FxHashMap::default());
+    fn scan(&mut self) {
+        let (mut seen, mut packages, mut modules) = (FxHashSet::default(), FxHashMap::default(), Vec::new());
         for place in (0..self.table_length).filter_map(|row| self.place(row)) {
             if place.size > 0
-                && place.parent != 0
                 && seen.insert((place.module, place.parent, place.extension))
                 && self.string(place.extension) == "class"
             {
-                packages.insert(self.string(place.parent).into(), self.string(place.module).into());
+                // The one class outside any package is `module-info`.
+                match (self.string(place.parent), self.string(place.module).into()) {
+                    ("", module) => modules.push(module),
+                    (package, module) => drop(packages.insert(package.into(), module)),
+                }
             }
         }
-        packages
+        modules.sort_unstable();
+        (self.packages, self.modules) = (packages, modules);
+    }
+
+    /// The names of its modules, sorted.
+    pub fn modules(&self) -> &[Arc<str>] {
+        &self.modules
     }
 
     /// Each package that has a class, with its module.

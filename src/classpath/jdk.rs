@@ -1,6 +1,5 @@
 //! The JDK that will run the program, read from its own files.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -83,21 +82,9 @@ impl Jdk {
 fn read_image(path: &Path) -> Result<(Runtime, std::sync::Arc<ClassFile>)> {
     let image = Image::open(path)?;
     let object = expect_class(image.class("java.base", "java/lang/Object"))?;
-    // `java.se` only requires others, so no package leads to it.
-    let names: BTreeSet<&str> = image.packages().map(|(_, module)| module).chain(["java.se"]).collect();
-    let mut pending: Vec<String> = names.into_iter().map(str::to_owned).collect();
-    let mut modules = BTreeMap::new();
-    while let Some(name) = pending.pop() {
-        if !modules.contains_key(&name)
-            && let Some(class) = image.class(&name, "module-info")
-        {
-            let module = expect_class(Some(class))?.module().context("a module-info is damaged")?;
-            // Some, such as `jdk.jdwp.agent`, hold only native code.
-            pending.extend(module.requires.iter().map(|required| required.module.clone()));
-            modules.insert(name, module);
-        }
-    }
-    let modules = modules.into_values().collect();
+    let descriptors = image.modules().iter().filter_map(|module| image.class(module, "module-info"));
+    let modules = descriptors.map(|class| expect_class(Some(class))?.module().context("a module-info is damaged"));
+    let modules = modules.collect::<Result<_>>()?;
     Ok((Runtime::Modular { image, modules }, object))
 }
 
