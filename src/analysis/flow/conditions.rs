@@ -296,6 +296,7 @@ impl<'a> Call<'_, 'a> {
             I::GetStatic(_) | I::GetField(_) | I::Invoke(..) | I::InvokeDynamic(_) => {
                 let joined = || self.join(flow, &flow.concatenated(step)?, depth);
                 (joined().or_else(|| self.evaluate(self.expression(flow, step, depth)?)))
+                    .or_else(|| self.is_named_like_absent(flow, step, depth))
                     .or_else(|| self.returned(flow, step))
                     .or_else(|| self.constructed(flow, step))
                     .or_else(|| self.null_if_absent(flow, value_type(flow, step)?))
@@ -315,6 +316,20 @@ impl<'a> Call<'_, 'a> {
     fn null_if_absent(&self, flow: &Flow, kind: &str) -> Option<Known> {
         let failure = self.vm.load(flow.method.class.loader, descriptor::class_of(kind)?).err()?;
         matches!(failure.root(), Thrown::NoClass { .. }).then_some(Known::Null)
+    }
+
+    /// `type.getName().equals("a.B")` is false for every type if there is no such class.
+    fn is_named_like_absent(&self, flow: &Flow, step: &Step, depth: u8) -> Option<Known> {
+        flow.member(step).filter(|callee| callee.name == "equals" && step.operands.len() == 2)?;
+        let is_name = |value| {
+            flow.source_of(value)
+                .and_then(|it| flow.member(it))
+                .is_some_and(|it| (it.class, it.name) == ("java/lang/Class", "getName"))
+        };
+        let other = 1 - step.operands.iter().position(|&operand| is_name(operand))?;
+        let Known::String(name) = self.value(flow, step.operands[other], depth)? else { return None };
+        (name.contains('.') && self.vm.load(flow.method.class.loader, &internal(&name)).is_err())
+            .then_some(Known::Int(0))
     }
 
     fn join(&self, flow: &Flow, parts: &[Part], depth: u8) -> Option<Known> {

@@ -19,7 +19,7 @@ const MAX_ROUNDS: usize = 6;
 pub struct Builder<'b, 'a> {
     vm: &'a Vm<'a>,
     conditions: &'b Conditions<'a>,
-    pub graph: Graph,
+    pub graph: Graph<'a>,
     scanned: u32,
     /// The targets of selectors that no one has called yet.
     waiting: FxHashMap<MethodId, Vec<Node>>,
@@ -38,7 +38,7 @@ impl<'b, 'a> Builder<'b, 'a> {
         Builder {
             vm,
             conditions,
-            graph: Graph::new(),
+            graph: Graph::new(vm),
             scanned: 0,
             waiting,
             reflective,

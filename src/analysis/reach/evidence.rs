@@ -33,7 +33,7 @@ impl<'a> Witnesses<'a> {
     }
 
     /// `user` is the class whose instruction or index meets the failure.
-    pub fn evidence(&self, thrown: &Thrown, user: Option<&Class>) -> Evidence {
+    pub fn evidence(&self, thrown: &Thrown, user: Option<&Class>, by_name: bool) -> Evidence {
         let vm = self.vm;
         let is_jdk = |class| vm.class(class).is_jdk();
         match thrown.root() {
@@ -43,7 +43,7 @@ impl<'a> Witnesses<'a> {
                     Thrown::InVerifier { site, .. } => Some(vm.class(site.method.class).origin),
                     _ => None,
                 });
-                self.for_absent(name, *loader, needer.last().or(user.map(|class| class.origin)))
+                self.for_absent(name, *loader, needer.last().or(user.map(|class| class.origin)), by_name)
             }
             // Libraries span JDK releases, and guard the differences in more ways than we can follow.
             Thrown::NoMethod { class, .. }
@@ -60,7 +60,7 @@ impl<'a> Witnesses<'a> {
         }
     }
 
-    fn for_absent(&self, name: &str, loader: LoaderId, needer: Option<Origin>) -> Evidence {
+    fn for_absent(&self, name: &str, loader: LoaderId, needer: Option<Origin>, by_name: bool) -> Evidence {
         let (vm, package) = (self.vm, package_of(name));
         if let Some(found) = vm.compile_class_path().find_class(name).next() {
             let dependency = vm.declaration_of(Origin::Supplied(found)).and_then(|entry| entry.dependency.as_ref());
@@ -81,6 +81,10 @@ impl<'a> Witnesses<'a> {
             .filter_map(|omitted| vm.store().open(omitted.location.as_ref()?, vm.jdk.release).ok()?);
         if let Some(omitted) = omitted.into_iter().find(|entry| entry.find_class(name).is_some()) {
             return Evidence::Wrong(format!("the build left out {}, which has it", omitted.location.short_name()));
+        }
+        // Code that spans versions looks up by name what only some of them have.
+        if by_name {
+            return Evidence::None;
         }
         // A jar that lacks classes of its own packages was trimmed on purpose.
         let slots = vm

@@ -5,11 +5,14 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::Cause;
-use crate::vm::{ClassId, MethodId, Site};
+use crate::vm::{ClassId, MethodId, Site, Vm};
 
 /// The distance of a node that nothing leads to.
 pub const FAR: u32 = u32::MAX;
 const NO_EDGE: u32 = u32::MAX;
+const NO_OFFSET: u32 = u32::MAX;
+/// How many kinds of node stand for a class as a whole.
+const CLASS_NODES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -90,9 +93,14 @@ struct Vertex {
     first_out: u32,
 }
 
-pub struct Graph {
+pub struct Graph<'a> {
+    vm: &'a Vm<'a>,
     vertices: Vec<Vertex>,
-    ids: FxHashMap<Node, NodeId>,
+    /// The ids of each class's nodes lie side by side in `ids`, from this offset: hashing millions of nodes is too slow.
+    offsets: Vec<u32>,
+    /// The root's id marks a node that has not been added.
+    ids: Vec<NodeId>,
+    unselectable: FxHashMap<Node, NodeId>,
     edges: Vec<Edge>,
     pub hazards: Vec<Hazard>,
 }
@@ -112,6 +120,21 @@ impl NodeId {
 }
 
 impl Node {
+    /// Its place among the nodes of one class.
+    fn slot(self) -> Option<(ClassId, usize)> {
+        Some(match self {
+            Node::Root | Node::Unselectable { .. } => return None,
+            Node::Init(class) => (class, 0),
+            Node::Made(class) => (class, 1),
+            Node::Instance(class) => (class, 2),
+            Node::Reflected(class) => (class, 3),
+            Node::Provider(class) => (class, 4),
+            Node::Component(class) => (class, 5),
+            Node::Method(method) => (method.class, CLASS_NODES + 2 * usize::from(method.index)),
+            Node::Selector(method) => (method.class, CLASS_NODES + 2 * usize::from(method.index) + 1),
+        })
+    }
+
     /// The class whose code or object it stands for.
     pub fn class(self) -> Option<ClassId> {
         match self {
@@ -123,19 +146,30 @@ impl Node {
     }
 }
 
-impl Graph {
-    pub fn new() -> Graph {
-        let mut graph =
-            Graph { vertices: Vec::new(), ids: FxHashMap::default(), edges: Vec::new(), hazards: Vec::new() };
-        graph.add(Node::Root);
-        graph
+impl<'a> Graph<'a> {
+    pub fn new(vm: &'a Vm<'a>) -> Self {
+        let (offsets, ids, unselectable, edges, hazards) = Default::default();
+        let vertices = vec![Vertex { node: Node::Root, first_in: NO_EDGE, first_out: NO_EDGE }];
+        Graph { vm, vertices, offsets, ids, unselectable, edges, hazards }
     }
 
     pub fn add(&mut self, node: Node) -> NodeId {
-        *self.ids.entry(node).or_insert_with(|| {
-            self.vertices.push(Vertex { node, first_in: NO_EDGE, first_out: NO_EDGE });
-            NodeId(self.vertices.len() as u32 - 1)
-        })
+        if let Some(id) = self.find(node) {
+            return id;
+        }
+        let id = NodeId(self.size());
+        self.vertices.push(Vertex { node, first_in: NO_EDGE, first_out: NO_EDGE });
+        let Some((class, slot)) = node.slot() else {
+            self.unselectable.insert(node, id);
+            return id;
+        };
+        self.offsets.resize(self.offsets.len().max(class.index() + 1), NO_OFFSET);
+        if self.offsets[class.index()] == NO_OFFSET {
+            self.offsets[class.index()] = self.ids.len() as u32;
+            self.ids.resize(self.ids.len() + CLASS_NODES + 2 * self.vm.class(class).file.methods.len(), NodeId::ROOT);
+        }
+        self.ids[self.offsets[class.index()] as usize + slot] = id;
+        id
     }
 
     pub fn connect(&mut self, from: NodeId, pc: u16, to: Node, strength: Strength) {
@@ -158,7 +192,9 @@ impl Graph {
     }
 
     pub fn find(&self, node: Node) -> Option<NodeId> {
-        self.ids.get(&node).copied()
+        let Some((class, slot)) = node.slot() else { return self.unselectable.get(&node).copied() };
+        let offset = *self.offsets.get(class.index()).filter(|&&offset| offset != NO_OFFSET)?;
+        Some(self.ids[offset as usize + slot]).filter(|&id| id != NodeId::ROOT)
     }
 
     /// The newest first.

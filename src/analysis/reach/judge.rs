@@ -134,7 +134,7 @@ impl<'j> Judge<'j, '_> {
         let user = self.user(hazard).map(|class| self.vm.class(class));
         match (&hazard.cause, hazard.cause.failure()) {
             (Cause::Provider(bad), None) => Evidence::Wrong(format!("{} lists it", bad.listed_in.short_name())),
-            (_, Some(failure)) => self.witnesses.evidence(failure, user),
+            (cause, Some(failure)) => self.witnesses.evidence(failure, user, matches!(cause, Cause::Lookup(_))),
             (_, None) => Evidence::None,
         }
     }
@@ -207,8 +207,7 @@ impl<'j> Judge<'j, '_> {
 
     fn fault(&self, group: &Group, path: &Path) -> Option<Fault> {
         let (vm, hazard) = (self.vm, group.hazards[path.spot]);
-        let site =
-            |hop: &Hop| if let Node::Method(method) = hop.node { Some(Site { method, pc: hop.pc }) } else { None };
+
         let own_class = |hop: &Hop| hop.node.class().map(|class| vm.class(class)).filter(|class| class.own);
         let place = path.anchor.or_else(|| path.hops.iter().position(|hop| own_class(hop).is_some()));
         let anchor = group.anchor.clone().or_else(|| {
@@ -218,7 +217,7 @@ impl<'j> Judge<'j, '_> {
                 .or_else(|| path.hops.iter().rfind(|hop| hop.node.class().is_some()))?;
             let class = vm.class(hop.node.class()?);
             Some(
-                site(hop)
+                hop.site()
                     .map_or_else(|| Anchor::Class { name: class.name.to_string(), origin: class.origin }, Anchor::Site),
             )
         });
@@ -227,7 +226,7 @@ impl<'j> Judge<'j, '_> {
         let split = if group.anchor.is_some() { 0 } else { place.map_or(path.hops.len(), |place| place + 1) };
         Some(Fault {
             certainty: self.certainty(group, path, split)?,
-            trace: hazard.below.iter().copied().chain(path.hops.iter().filter_map(site)).collect(),
+            trace: hazard.below.iter().copied().chain(path.hops.iter().filter_map(Hop::site)).collect(),
             ..self.unreached_fault(
                 self.cause_on(path).unwrap_or_else(|| hazard.cause.clone()),
                 anchor,
@@ -314,8 +313,11 @@ impl<'j> Judge<'j, '_> {
                 None if !is_public && used.has(own.name, "") => return None,
                 _ => Certainty::Certain,
             };
-            let fault =
-                self.unreached_fault(Cause::Linkage(failure.clone()), anchor, self.witnesses.evidence(failure, None));
+            let fault = self.unreached_fault(
+                Cause::Linkage(failure.clone()),
+                anchor,
+                self.witnesses.evidence(failure, None, false),
+            );
             Some(Fault { certainty, is_reached: certainty == Certainty::Certain, ..fault })
         };
         self.reach.own.par_iter().filter_map(fault).collect()
@@ -344,7 +346,8 @@ impl<'j> Judge<'j, '_> {
                     && !matches!(searcher.guards.fate(site, cause.thrown(vm)?), Fate::Recovered(_));
                 let is_enabled =
                     || frameworks::is_enabled(vm, class) && frameworks::is_method_enabled(vm, vm.method(site.method));
-                let evidence = (is_open && is_enabled()).then(|| self.witnesses.evidence(failure, Some(class)))?;
+                let evidence =
+                    (is_open && is_enabled()).then(|| self.witnesses.evidence(failure, Some(class), false))?;
                 Some(self.unreached_fault(cause, Anchor::Site(site), evidence))
             };
             hazards.filter_map(fault).collect::<Vec<_>>()

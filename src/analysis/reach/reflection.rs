@@ -166,7 +166,7 @@ impl Effect {
 struct Tracer<'t, 'a> {
     vm: &'t Vm<'t>,
     conditions: &'t Conditions<'a>,
-    graph: &'t Graph,
+    graph: &'t Graph<'t>,
     settled: &'t FxHashSet<(Site, Site)>,
 }
 

@@ -32,6 +32,12 @@ pub struct Hop {
     pub strength: Strength,
 }
 
+impl Hop {
+    pub fn site(&self) -> Option<Site> {
+        if let Node::Method(method) = self.node { Some(Site { method, pc: self.pc }) } else { None }
+    }
+}
+
 pub struct Path {
     /// Which of the quest's spots it leads to.
     pub spot: usize,
@@ -58,7 +64,7 @@ pub struct Distances {
 
 pub struct Searcher<'a> {
     pub vm: &'a Vm<'a>,
-    pub graph: Graph,
+    pub graph: Graph<'a>,
     pub guards: Guards<'a>,
     pub distances: Distances,
     is_made: DashMap<NodeId, bool, FxBuildHasher>,
@@ -108,7 +114,7 @@ struct Search<'s, 'a> {
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(vm: &'a Vm<'a>, conditions: Conditions<'a>, graph: Graph, distances: Distances) -> Self {
+    pub fn new(vm: &'a Vm<'a>, conditions: Conditions<'a>, graph: Graph<'a>, distances: Distances) -> Self {
         Searcher { vm, graph, guards: Guards { vm, conditions }, distances, is_made: DashMap::default() }
     }
 
