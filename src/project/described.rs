@@ -22,6 +22,11 @@ pub(super) fn read(project: &mut Project, runner: &Runner) -> Result<()> {
         return archive::read(project, only);
     }
     let Project { settings, watch, .. } = project;
+    if project.readiness == Readiness::Ready {
+        let listed = settings.class_path.iter().chain(&settings.module_path);
+        let absent = listed.filter(|path| !path.parent().filter(|_| path.ends_with("*")).unwrap_or(path).exists());
+        project.warnings.extend(absent.map(|path| format!("{} does not exist, so it is skipped", path.display())));
+    }
     let mut program = Program { name: name_of(&project.root), ..Program::default() };
 
     let modules = paths::modules(&settings.module_path, watch)?;
@@ -58,17 +63,8 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
     let Project { root, settings, watch, notes, .. } = project;
     let own: Vec<PathBuf> =
         settings.classes.iter().chain(settings.loader.iter().flat_map(|table| &table.classes)).cloned().collect();
-    let mut survey_outputs = || Ok::<_, anyhow::Error>(Survey::of(&paths::expand(&own, watch)?));
-    let not_compiled = || {
-        let places: Vec<String> = own.iter().map(|path| path.display().to_string()).collect();
-        Readiness::NotCompiled(match places.is_empty() {
-            true => "no own code was named: give --classes, or `classes` in dryload.toml".to_owned(),
-            false => format!("there are no classes in {}: compile first", places.join(", ")),
-        })
-    };
     if settings.build_command.is_empty() {
-        let has_classes = paths::expand(&own, watch)?.iter().any(|path| freshness::has_code(path));
-        return Ok(if has_classes { Readiness::Ready } else { not_compiled() });
+        return compiled(&own, watch);
     }
 
     let scripts: Vec<PathBuf> = settings.build_command.iter().map(|word| root.join(word)).collect();
@@ -76,10 +72,10 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
     let sources = Survey::of(&settings.source_path).only(|path| !is_output(path));
     let knows_sources = !sources.is_empty();
     let inputs = sources.and(Survey::of(scripts.iter().filter(|script| script.is_file())));
-    let outputs = survey_outputs()?.only(is_code);
-    let readiness = match outputs.is_empty() {
-        true => not_compiled(),
-        false => freshness::staleness(&own, &inputs, &outputs).map_or(Readiness::Ready, Readiness::Stale),
+    let outputs = Survey::of(&paths::expand(&own, watch)?).only(is_code);
+    let readiness = match compiled(&own, watch)? {
+        Readiness::Ready => freshness::staleness(&own, &inputs, &outputs).map_or(Readiness::Ready, Readiness::Stale),
+        not_compiled => not_compiled,
     };
     if runner.options.permission != Permission::Compile || readiness == Readiness::Ready && knows_sources {
         return Ok(readiness);
@@ -87,11 +83,34 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
 
     runner.run_build_command(&settings.build_command, root)?;
     notes.push("compiled by `build-command`".to_owned());
-    let outputs = survey_outputs()?.only(is_code);
+    let outputs = Survey::of(&paths::expand(&own, watch)?).only(is_code);
     if let Err(error) = freshness::remember_built(&own, &inputs, &outputs) {
         project.warnings.push(format!("{error:#}"));
     }
-    Ok(if outputs.is_empty() { not_compiled() } else { Readiness::Ready })
+    compiled(&own, watch)
+}
+
+/// One misspelt place among several would leave its classes unchecked, so each must exist.
+fn compiled(own: &[PathBuf], watch: &mut Watch) -> Result<Readiness> {
+    let mut empty = Vec::new();
+    for place in own {
+        let paths = paths::expand(std::slice::from_ref(place), watch)?;
+        let is_absent = paths.iter().all(|path| matches!(path.try_exists(), Ok(false)));
+        if is_absent {
+            return Ok(Readiness::NotCompiled(format!(
+                "there are no classes in {}: it does not exist",
+                place.display()
+            )));
+        }
+        empty.extend((!paths.iter().any(|path| freshness::has_code(path))).then(|| place.display().to_string()));
+    }
+    Ok(match own.len() {
+        0 => Readiness::NotCompiled("no own code was named: give --classes, or `classes` in dryload.toml".to_owned()),
+        all if all == empty.len() => {
+            Readiness::NotCompiled(format!("there are no classes in {}: compile first", empty.join(", ")))
+        }
+        _ => Readiness::Ready,
+    })
 }
 
 /// Applies the settings that hold for every kind of project.

@@ -1,5 +1,6 @@
 //! Whether compiled classes are those of today's sources.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -48,8 +49,8 @@ impl Survey {
         self.files.is_empty()
     }
 
-    pub fn newest(&self) -> Option<(&Path, SystemTime)> {
-        self.files.iter().map(|file| (file.0.as_path(), file.2)).max_by_key(|file| file.1)
+    pub fn newest(&self) -> Option<SystemTime> {
+        self.files.iter().map(|file| file.2).max()
     }
 
     fn digest(&self) -> u64 {
@@ -78,7 +79,7 @@ pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> O
         let newest = by_stem.entry(stem(path)).or_insert(*time);
         *newest = (*newest).max(*time);
     }
-    let (newest_class, newest_output) = (classes().map(|file| file.2).max(), outputs.newest().map(|file| file.1));
+    let (newest_class, newest_output) = (classes().map(|file| file.2).max(), outputs.newest());
     let is_newer = |(path, _, time): &&(PathBuf, u64, SystemTime)| match is_source(path) {
         true => Some(*time) > by_stem.get(&stem(path)).copied().or(newest_class),
         false => Some(*time) > newest_output,
@@ -93,9 +94,13 @@ pub(super) fn remember_built(key: &[PathBuf], inputs: &Survey, outputs: &Survey)
     cache::save("built", key, &(inputs.digest(), outputs.digest()))
 }
 
-/// Whether a path is an archive, or a folder with a class below it.
+/// Whether a path is an archive, or a folder with a class below it. One that cannot be listed may be,
+/// and opening it will tell the user why not.
 pub(super) fn has_code(path: &Path) -> bool {
-    path.is_file() || has_file(path, is_code)
+    let mut items = WalkDir::new(path).follow_links(true).into_iter();
+    let is_closed = |folder: &Path| folder.read_dir().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+    path.is_file()
+        || items.any(|item| item.map_or_else(|error| error.path().is_some_and(is_closed), |it| is_code(it.path())))
 }
 
 pub(super) fn has_file(folder: &Path, wanted: fn(&Path) -> bool) -> bool {

@@ -10,7 +10,11 @@ use super::tool::Build;
 use crate::project::process::Runner;
 use crate::project::{Settings, Watch, cache, paths};
 
-pub(super) const SOURCES: [(&str, &str); 1] = [("Describe.java", include_str!("Describe.java"))];
+pub(super) const SOURCES: [(&str, &str); 3] = [
+    ("Describe.java", include_str!("Describe.java")),
+    ("Plugins.java", include_str!("Plugins.java")),
+    ("Json.java", include_str!("Json.java")),
+];
 const COMPONENTS: &str = include_str!("components.xml");
 const PROPERTY: &str = "-Dmaven.ext.class.path=";
 

@@ -10,15 +10,18 @@ mod outputs;
 mod programs;
 mod tool;
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::process::Runner;
 use super::{Permission, Project, Readiness, cache, paths};
 use model::Model;
+use programs::Plan;
 pub(super) use tool::Build;
 
 /// How long an answer with a version range or a snapshot holds. Both tools look again daily.
@@ -41,12 +44,14 @@ pub(super) fn read(project: &mut Project, build: &Build, folder: &Path, runner: 
     };
     let mut planner = programs::Planner::new(&model, build, folder, &project.settings)?;
     let mut plans = planner.plan()?;
+    plans.iter().try_for_each(Plan::ensure_resolved)?;
     project.readiness = outputs::prepare(project, build, &mut planner, &plans, runner)?;
     // Only compiled classes show which module holds a main class.
     if !project.settings.main.is_empty() {
         plans = planner.plan_for_mains(&project.settings.main).unwrap_or(plans);
     }
     for plan in plans {
+        plan.ensure_resolved()?;
         let program = planner.program(&plan, project)?;
         project.programs.push(program);
     }
@@ -109,15 +114,12 @@ fn model(project: &mut Project, build: &Build, runner: &Runner) -> Result<Option
 impl Answer {
     fn holds(&self, fingerprint: u64) -> bool {
         let is_young = self.asked.elapsed().is_ok_and(|age| age < FLOATING_LIFE);
-        let files: rustc_hash::FxHashSet<_> =
-            self.model.source_sets().flat_map(|set| &set.items).map(|it| &it.file).collect();
         // A file with no coordinates is the user's own `files(...)`, which may never exist.
-        let is_resolved = |file| {
-            self.model.source_sets().flat_map(|set| &set.items).any(|it| it.file == file && it.dependency.is_some())
-        };
+        let items = self.model.source_sets().flat_map(|set| &set.items).filter(|item| item.dependency.is_some());
+        let files: FxHashSet<&OsStr> = items.map(|item| item.file.as_os_str()).collect();
         fingerprint == self.fingerprint
             && (is_young || !self.model.floating)
             && self.model.modules.iter().filter_map(|module| module.jdk.as_ref()).all(|jdk| jdk.is_dir())
-            && files.into_iter().all(|file| file.exists() || self.model.builds(file) || !is_resolved(file.clone()))
+            && files.into_iter().map(Path::new).all(|file| file.exists() || self.model.builds(file))
     }
 }

@@ -4,13 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::SourceSet;
-use super::programs::{Plan, Planner, Unit};
+use super::programs::{self, Plan, Planner, Unit};
 use super::tool::{Build, Tool};
 use crate::project::freshness::{self, Survey, is_code, is_source};
 use crate::project::process::Runner;
 use crate::project::{Permission, Project, Readiness};
+
+/// Something that a build makes, with what it makes it from.
+struct Product<'a> {
+    unit: Unit<'a>,
+    inputs: Survey,
+    outputs: Vec<PathBuf>,
+}
 
 /// Compiles if that is needed and allowed. Otherwise it takes the freshest of rival outputs.
 pub(super) fn prepare<'a>(
@@ -20,61 +28,45 @@ pub(super) fn prepare<'a>(
     plans: &[Plan<'a>],
     runner: &Runner,
 ) -> Result<Readiness> {
-    let mut units: Vec<Unit> = Vec::new();
-    for unit in plans.iter().flat_map(|plan| &plan.units) {
-        if !units.contains(unit) {
-            units.push(*unit);
-        }
-    }
+    let mut seen = FxHashSet::default();
+    let units = plans.iter().flat_map(|plan| &plan.units).filter(|unit| seen.insert(std::ptr::from_ref(unit.set)));
+    let units: Vec<Unit> = units.copied().collect();
     let may_compile = runner.options.permission == Permission::Compile;
-    let inputs: Vec<Survey> = units.par_iter().map(|&unit| inputs(unit)).collect();
-    let states = |planner: &Planner| -> Vec<Readiness> {
-        let outputs = |unit: &Unit<'a>| planner.outputs(*unit).to_vec();
-        units.par_iter().zip(&inputs).map(|(unit, inputs)| state(*unit, inputs, &outputs(unit))).collect()
-    };
-    // Such as a sibling's shaded jar.
-    let items = plans.iter().flat_map(|plan| &plan.root.set.items).filter(|item| item.runtime);
-    let jars =
-        items.filter(|item| planner.maker(item).is_none() && is_code(&item.file) && planner.model.builds(&item.file));
-    let jars: Vec<&PathBuf> = jars.map(|item| &item.file).collect();
-
+    let product = |&unit: &Unit<'a>| Product { unit, inputs: inputs(unit), outputs: unit.set.outputs.clone() };
+    let mut products: Vec<Product> = units.par_iter().map(product).collect();
     if build.tool == Tool::Gradle && !may_compile {
-        for (&unit, inputs) in units.iter().zip(&inputs) {
-            choose_rival(unit, inputs, planner, project);
-        }
+        products.iter_mut().for_each(|product| product.choose_rival(planner, project));
     }
-    let mut found = states(planner);
-    let is_stale = |jar: &&PathBuf| {
-        let modules = planner
-            .model
-            .modules
-            .iter()
-            .filter(|module| module.source_sets.iter().any(|set| jar.starts_with(&set.build_folder)));
-        let mut sets = modules.flat_map(|module| module.source_sets.iter().map(move |set| Unit { module, set }));
-        let built = Survey::of([*jar]);
-        built.is_empty()
-            || sets.any(|unit| {
-                unit.set.is_main() && freshness::staleness(&[jar.to_path_buf()], &self::inputs(unit), &built).is_some()
-            })
-    };
-    let package = jars.iter().any(is_stale);
-    if may_compile && (package || found.iter().any(|state| *state != Readiness::Ready)) {
-        let targets: Vec<_> = units.iter().map(|it| (it.module.folder.as_path(), it.set)).collect();
-        build.compile(&targets, package, &project.settings, runner)?;
-        project.notes.push(format!("compiled by {}", build.name()));
-        for (unit, inputs) in units.iter().zip(&inputs) {
-            let remembered = freshness::remember_built(&unit.set.outputs, inputs, &Survey::of(&unit.set.outputs));
-            project.warnings.extend(remembered.err().map(|error| format!("{error:#}")));
-        }
-        project.warnings.dedup();
-        found = states(planner);
-    }
+    let jars = special_jars(planner, plans);
+    let needs_package = !jars.is_empty();
+    products.extend(jars.into_iter().map(|(jar, unit)| Product { outputs: vec![jar.clone()], ..product(&unit) }));
 
-    if let Some(jar) = jars.iter().find(|jar| !jar.exists()) {
-        return Ok(Readiness::NotCompiled(format!("{} has not been built", jar.display())));
+    let worst = || {
+        let states: Vec<Readiness> = products.par_iter().map(Product::state).collect();
+        states.into_iter().min_by_key(|state| (!matches!(state, Readiness::NotCompiled(_)), *state == Readiness::Ready))
+    };
+    let readiness = worst().unwrap_or_default();
+    if !may_compile || readiness == Readiness::Ready {
+        return Ok(readiness);
     }
-    found.sort_by_key(|state| (!matches!(state, Readiness::NotCompiled(_)), *state == Readiness::Ready));
-    Ok(found.into_iter().next().unwrap_or_default())
+    let targets: Vec<_> = units.iter().map(|unit| (unit.module.folder.as_path(), unit.set)).collect();
+    build.compile(&targets, needs_package, &project.settings, runner)?;
+    project.notes.push(format!("compiled by {}", build.name()));
+    let remember = |it: &Product| freshness::remember_built(&it.outputs, &it.inputs, &Survey::of(&it.outputs));
+    project.warnings.extend(products.iter().try_for_each(remember).err().map(|error| format!("{error:#}")));
+    Ok(worst().unwrap_or_default())
+}
+
+/// The jars that a module makes and no output folder stands for, such as a shaded one.
+fn special_jars<'a>(planner: &Planner<'a>, plans: &[Plan<'a>]) -> Vec<(&'a PathBuf, Unit<'a>)> {
+    let mains = programs::units(planner.model).filter(|unit| unit.set.is_main());
+    let by_folder: FxHashMap<&Path, Unit> = mains.map(|unit| (unit.set.build_folder.as_path(), unit)).collect();
+    let items = plans.iter().flat_map(|plan| &plan.root.set.items).filter(|item| item.runtime);
+    let mut seen = FxHashSet::default();
+    let jars =
+        items.filter(|item| seen.insert(item.file.as_os_str()) && is_code(&item.file) && planner.maker(item).is_none());
+    jars.filter_map(|item| Some((&item.file, *item.file.ancestors().find_map(|folder| by_folder.get(folder))?)))
+        .collect()
 }
 
 /// Generated sources are left out: a build may write them anew each time.
@@ -90,7 +82,7 @@ fn inputs(Unit { module, set }: Unit) -> Survey {
     Survey::of(roots).only(|path| !path.starts_with(conventional.join("webapp"))).and(loose)
 }
 
-/// Whether it has a source that must yield a class, or the input of a generator.
+/// Whether it has a source that must yield a class.
 pub(super) fn has_sources(set: &SourceSet) -> bool {
     set.sources.iter().any(|root| freshness::has_file(root, makes_class))
 }
@@ -99,39 +91,45 @@ fn makes_class(path: &Path) -> bool {
     is_source(path) && path.file_stem().is_some_and(|stem| stem != "package-info" && stem != "module-info")
 }
 
-fn state(unit: Unit, inputs: &Survey, outputs: &[PathBuf]) -> Readiness {
-    let built = Survey::of(outputs);
-    if !built.files().any(is_code) && has_sources(unit.set) {
-        let place = outputs.first().unwrap_or(&unit.set.build_folder).display();
-        return Readiness::NotCompiled(format!(
-            "{} is not compiled: there are no classes in {place}",
-            unit.module.name
-        ));
+impl<'a> Product<'a> {
+    fn state(&self) -> Readiness {
+        let Unit { module, set } = self.unit;
+        let built = Survey::of(&self.outputs);
+        let place = self.outputs.first().unwrap_or(&set.build_folder);
+        if !built.files().any(is_code) && (is_code(place) || has_sources(set)) {
+            return Readiness::NotCompiled(format!(
+                "{} is not compiled: there are no classes in {}",
+                module.name,
+                place.display()
+            ));
+        }
+        if self.inputs.files().all(|file| file == module.build_file) {
+            return Readiness::Ready;
+        }
+        freshness::staleness(&self.outputs, &self.inputs, &built).map_or(Readiness::Ready, Readiness::Stale)
     }
-    if inputs.files().all(|file| file == unit.module.build_file) {
-        return Readiness::Ready;
-    }
-    freshness::staleness(outputs, inputs, &built).map_or(Readiness::Ready, Readiness::Stale)
-}
 
-/// Eclipse's compiler, which most editors use, and IntelliJ's each keep a copy of their own.
-fn choose_rival<'a>(Unit { module, set }: Unit<'a>, inputs: &Survey, planner: &mut Planner<'a>, project: &mut Project) {
-    let intellij = module.folder.join("out").join(if set.is_main() { "production" } else { &set.name });
-    let mut rivals = vec![vec![intellij.join("classes"), intellij.join("resources")]];
-    if inputs.files().all(|file| !is_source(file) || file.extension().is_some_and(|suffix| suffix == "java")) {
-        rivals.push(vec![module.folder.join("bin").join(&set.name)]);
-    }
-    project.watch.outputs.extend(rivals.iter().flatten().chain(&set.outputs).cloned());
-    let newest = |outputs: &[PathBuf]| Survey::of(outputs).only(is_code).newest().map(|newest| newest.1);
-    let best = rivals.into_iter().filter_map(|rival| Some((newest(&rival)?, rival))).max();
-    if let (Some((_, rival)), Some(first)) =
-        (best.filter(|best| Some(best.0) > newest(&set.outputs)), set.outputs.first())
-    {
-        project.notes.push(format!(
-            "{} is read from {}, which is newer than Gradle's output",
-            module.name,
-            rival[0].display()
-        ));
-        planner.rivals.insert(first, rival);
+    /// Eclipse's compiler, which most editors use, and IntelliJ's each keep a copy of their own.
+    fn choose_rival(&mut self, planner: &mut Planner<'a>, project: &mut Project) {
+        let Unit { module, set } = self.unit;
+        let intellij = module.folder.join("out").join(if set.is_main() { "production" } else { &set.name });
+        let mut rivals = vec![vec![intellij.join("classes"), intellij.join("resources")]];
+        if self.inputs.files().all(|file| !is_source(file) || file.extension().is_some_and(|suffix| suffix == "java")) {
+            rivals.push(vec![module.folder.join("bin").join(&set.name)]);
+        }
+        project.watch.outputs.extend(rivals.iter().flatten().chain(&set.outputs).cloned());
+        let newest = |outputs: &[PathBuf]| Survey::of(outputs).only(is_code).newest();
+        let best = rivals.into_iter().filter_map(|rival| Some((newest(&rival)?, rival))).max();
+        if let (Some((_, rival)), Some(first)) =
+            (best.filter(|best| Some(best.0) > newest(&set.outputs)), set.outputs.first())
+        {
+            project.notes.push(format!(
+                "{} is read from {}, which is newer than Gradle's",
+                module.name,
+                rival[0].display()
+            ));
+            planner.rivals.insert(first, rival.clone());
+            self.outputs = rival;
+        }
     }
 }

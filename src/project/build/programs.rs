@@ -47,6 +47,19 @@ impl PartialEq for Unit<'_> {
     }
 }
 
+impl Plan<'_> {
+    pub fn ensure_resolved(&self) -> Result<()> {
+        let Unit { module, set } = self.root;
+        ensure!(
+            set.unresolved.is_empty(),
+            "the dependencies of {} did not resolve:\n{}",
+            module.name,
+            set.unresolved.join("\n")
+        );
+        Ok(())
+    }
+}
+
 impl<'a> Planner<'a> {
     pub fn new(model: &'a Model, build: &Build, folder: &Path, settings: &Settings) -> Result<Planner<'a>> {
         let mut chosen: Vec<&Module> = model.modules.iter().collect();
@@ -121,10 +134,6 @@ impl<'a> Planner<'a> {
             !runs_elsewhere && plan.units.iter().any(|&unit| self.is_own(plan, unit) && has_sources(unit.set))
         };
         let plans: Vec<Plan> = plans.into_iter().filter(is_program).collect();
-        if let Some(plan) = plans.iter().find(|plan| !plan.root.set.unresolved.is_empty()) {
-            let Unit { module, set } = plan.root;
-            bail!("the dependencies of {} did not resolve:\n{}", module.name, set.unresolved.join("\n"));
-        }
         ensure!(!plans.is_empty(), "there are no Java, Kotlin, Scala or Groovy sources to check");
         Ok(plans)
     }
@@ -142,7 +151,7 @@ impl<'a> Planner<'a> {
         self.outputs(unit).iter().any(|output| output.join(&file).is_file())
     }
 
-    pub fn outputs(&self, unit: Unit<'a>) -> &[PathBuf] {
+    fn outputs(&self, unit: Unit<'a>) -> &[PathBuf] {
         unit.set.outputs.first().and_then(|first| self.rivals.get(first.as_path())).unwrap_or(&unit.set.outputs)
     }
 
@@ -226,7 +235,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn units(model: &Model) -> impl Iterator<Item = Unit<'_>> {
+pub(super) fn units(model: &Model) -> impl Iterator<Item = Unit<'_>> {
     model.modules.iter().flat_map(|module| module.source_sets.iter().map(move |set| Unit { module, set }))
 }
 
@@ -246,7 +255,7 @@ fn named<'a>(model: &'a Model, root: &Path, name: &str) -> Result<Vec<&'a Module
     }
 }
 
-/// A module whose code is all generated has only the generator's input, or the classes of an earlier build.
+/// A module whose code is all generated shows only the generator's input, or the classes of an earlier build.
 fn has_sources(set: &SourceSet) -> bool {
     super::outputs::has_sources(set) || set.outputs.iter().any(|output| crate::project::freshness::has_code(output))
 }
