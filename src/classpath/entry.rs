@@ -62,7 +62,9 @@ impl Location {
         let is_archive =
             path.extension().is_some_and(|suffix| ["jar", "war", "zip"].iter().any(|known| suffix == *known));
         let parts: Vec<_> = path.iter().filter(|part| *part != "/").map(|part| part.to_string_lossy()).collect();
-        parts[parts.len().saturating_sub(if is_archive { 1 } else { 2 })..].join("/")
+        // Every module has a `target/classes` or a `build/classes/java/main`, so its own name goes before that.
+        let output = parts.iter().rev().take(4).position(|part| part == "target" || part == "build");
+        parts[parts.len().saturating_sub(if is_archive { 1 } else { output.map_or(2, |at| at + 2) })..].join("/")
     }
 }
 

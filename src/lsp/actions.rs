@@ -9,10 +9,11 @@ use tower_lsp::lsp_types::{
 };
 
 use super::diagnostics::Marks;
-use super::files::{View, on_disk, real};
+use super::files::{View, on_disk};
 use super::messages::{Abilities, SAVE};
 use crate::project::Fix;
-use crate::report::{UNUSED_IGNORE, is_source, printable};
+use crate::project::files::{is_source, real};
+use crate::report::{UNUSED_IGNORE, printable};
 use crate::workspace::Edits;
 
 /// For the diagnostics on the lines of `range`.
@@ -58,15 +59,12 @@ fn apply(fix: &Fix, view: &View, client: Abilities) -> Option<CodeAction> {
 
 /// The comment goes at the end of the line if it can, so that the compiled line numbers stay true.
 fn ignore(rule: &str, diagnostic: &Diagnostic, file: &Path, view: &View) -> Option<CodeAction> {
-    let document = view.files.open.get(file);
-    let source = document.map_or_else(|| on_disk(file), |document| document.source.clone());
+    let source = view.files.source(file);
     let (line, comment) = (source.text.line(diagnostic.range.start.line + 1)?, format!("// dryload: ignore {rule}"));
     let (offset, text) = if !source.is_inside_token(line.end) {
         (line.end, format!(" {comment}"))
     } else {
-        let code = &source.text.content[line.clone()];
-        let indent = &code[..code.len() - code.trim_start().len()];
-        let line_end = document.map_or("\n", |document| document.line_end);
+        let (indent, line_end) = (source.text.indent_at(line.start), source.text.line_end);
         (Some(line.start).filter(|&start| !source.is_inside_token(start))?, format!("{indent}{comment}{line_end}"))
     };
     let edit = TextEdit::new(view.files.encoding.range(&source.text, offset..offset), text);

@@ -8,7 +8,8 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString,
 };
 
-use super::files::{View, on_disk, real};
+use super::files::{View, on_disk};
+use crate::project::files::real;
 use crate::project::{FileRange, Position};
 use crate::report::{Located, UNUSED_IGNORE, counted, frame, ignore_comments, printable, throwable_lines};
 use crate::rules::{Related, Severity};

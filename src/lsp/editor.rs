@@ -10,13 +10,15 @@ use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, PublishDiagnosticsParams, Url};
 
 use super::diagnostics::{self, Marks, printable_lines};
-use super::files::{Files, real};
+use super::files::Files;
 use super::messages::{Abilities, Settings, Status};
 use super::outbox::Outbox;
+use crate::project::files::{main_build_file, real};
+use crate::project::search::roots_in;
 use crate::project::{self, SETTINGS_FILE};
 use crate::report::Compiled;
 use crate::rules::Severity;
-use crate::workspace::{Inspector, Session, Setup, State, Trust, Update, main_build_file, roots_in};
+use crate::workspace::{Inspector, Session, Setup, State, Trust, Update};
 
 /// A folder's further projects start when one of their files is opened, as each may start a build tool.
 const PROJECTS_STARTED_UNASKED: usize = 8;
@@ -136,8 +138,7 @@ impl Editor {
 
     fn setup(&self, root: &Path) -> Setup {
         let Settings { tests, all, poll, ref jdk, .. } = self.settings;
-        let mut flags = project::Settings::default();
-        (flags.tests, flags.jdk) = (tests, jdk.as_ref().map(|jdk| root.join(jdk)));
+        let flags = project::Settings { tests, jdk: jdk.as_ref().map(|jdk| root.join(jdk)), ..Default::default() };
         Setup { path: Some(root.to_owned()), flags, trust: self.trust_in(root), all, poll, is_headless: false }
     }
 

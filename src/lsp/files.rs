@@ -11,8 +11,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::{self as lsp, Location, PositionEncodingKind, Url};
 
-use crate::project::FileRange;
-use crate::report::{Compiled, Source, Text};
+use crate::project::files::real;
+use crate::project::{FileRange, Text};
+use crate::report::{Compiled, Source};
 use crate::workspace::Edits;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,7 +37,6 @@ pub struct Document {
     pub uri: Url,
     pub version: i32,
     pub source: Arc<Source>,
-    pub line_end: &'static str,
 }
 
 /// Turns ranges in the texts that a check saw into ranges in the editor's.
@@ -49,12 +49,6 @@ pub struct View<'a> {
 pub struct Seen {
     pub uri: Url,
     pub edits: Edits,
-}
-
-/// For a file that does not exist, its folder's links are resolved.
-pub fn real(path: &Path) -> PathBuf {
-    let in_real_folder = || Some(real(path.parent()?).join(path.file_name()?));
-    dunce::canonicalize(path).ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
 }
 
 pub fn path_of(uri: &Url) -> Option<PathBuf> {
@@ -106,8 +100,7 @@ impl Encoding {
 
 impl Document {
     pub fn new(path: &Path, uri: Url, version: i32, text: &str) -> Document {
-        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        Document { uri, version, source: Arc::new(Source::new(Text::new(path, text))), line_end }
+        Document { uri, version, source: Arc::new(Source::new(Text::new(path, text))) }
     }
 }
 
@@ -119,6 +112,11 @@ impl Files {
         });
         let opened = self.open.get(path).map(|document| document.uri.clone());
         opened.or_else(|| Url::from_file_path(through_folder.as_deref().unwrap_or(path)).ok())
+    }
+
+    /// The editor's text of this real path, or else the saved one.
+    pub fn source(&self, path: &Path) -> Arc<Source> {
+        self.open.get(path).map_or_else(|| on_disk(path), |document| document.source.clone())
     }
 
     /// A file that `texts` lacks is taken as it is on disk, and one that does not exist as empty.
@@ -145,5 +143,5 @@ impl View<'_> {
 }
 
 pub fn on_disk(file: &Path) -> Arc<Source> {
-    Arc::new(Source::new(Text::read(file).unwrap_or_else(|| Text::new(file, ""))))
+    Arc::new(Source::new(Text::read(file).unwrap_or_else(|_| Text::new(file, ""))))
 }

@@ -11,11 +11,12 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Hover, HoverContents, TextDocumentPositionParams};
 
 use super::editor::Editor;
-use super::files::{on_disk, path_of};
+use super::files::path_of;
 use super::server::{Server, failed};
 use super::{hover, programs};
 use crate::project::FileRange;
-use crate::report::{Compiled, is_source, printable};
+use crate::project::files::is_source;
+use crate::report::{Compiled, printable};
 use crate::workspace::{Cursor, Inspector, LocatedGraph, Query};
 
 /// How long a hover waits for an initializer to be run: while a pass has the cores, and else.
@@ -129,6 +130,6 @@ impl Server {
 
 fn cursor(editor: &Editor, place: &TextDocumentPositionParams) -> Option<(PathBuf, Cursor)> {
     let path = path_of(&place.text_document.uri).filter(|path| is_source(path))?;
-    let source = editor.files.open.get(&path).map_or_else(|| on_disk(&path), |document| document.source.clone());
+    let source = editor.files.source(&path);
     Some((path, Cursor { offset: editor.files.encoding.offset(&source.text, place.position), source }))
 }

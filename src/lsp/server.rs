@@ -15,8 +15,7 @@ use super::editor::{Editor, News};
 use super::files::{Document, Encoding, path_of};
 use super::messages::{Abilities, BUILD, CHECK, TRUST};
 use super::outbox::{Outbox, for_pop_up};
-use crate::project::is_build_file;
-use crate::report::is_source;
+use crate::project::files::{is_build_file, is_source};
 use crate::workspace::{State, Trust, Update, trust};
 
 /// How often to look for the editor's process. Mostly the end of the input tells sooner.

@@ -1,7 +1,6 @@
 //! What build tools have told us, kept outside the project. Losing it costs only time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,8 +10,7 @@ use serde::de::DeserializeOwned;
 pub(super) fn folder() -> Result<PathBuf> {
     let chosen = std::env::var_os("DRYLOAD_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("dryload")));
-    let folder = std::path::absolute(folder.context("there is no folder for the cache: set DRYLOAD_CACHE_DIR")?)?;
-    Ok(folder)
+    Ok(std::path::absolute(folder.context("there is no folder for the cache: set DRYLOAD_CACHE_DIR")?)?)
 }
 
 pub(super) fn digest(value: impl Hash) -> u64 {
@@ -42,13 +40,7 @@ pub(super) fn scratch() -> Result<tempfile::TempDir> {
 
 /// All at once, as another dryload may be reading.
 pub(super) fn write(file: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = file.parent().context("it has no folder")?;
-        std::fs::create_dir_all(folder)?;
-        let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
-        temporary.write_all(bytes)?;
-        temporary.persist(file)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {} (DRYLOAD_CACHE_DIR moves the cache)", file.display()))
+    let made = file.parent().map_or(Ok(()), std::fs::create_dir_all);
+    made.and_then(|()| super::files::replace(file, bytes))
+        .with_context(|| format!("cannot write {} (DRYLOAD_CACHE_DIR moves the cache)", file.display()))
 }

@@ -5,8 +5,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::freshness::{self, Survey, is_code};
-use super::paths::{self, real};
+use super::files::{is_code, real};
+use super::freshness::{self, Survey};
+use super::paths;
 use super::process::Runner;
 use super::{
     JvmOptions, LoaderSpec, PathEntry, Permission, Program, Project, Readiness, Settings, Watch, archive, hosts,

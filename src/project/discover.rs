@@ -7,9 +7,10 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result, ensure};
 
 use super::build::{self, Build};
+use super::files::{has_suffix, is_build_file, is_code, real};
 use super::process::Runner;
 use super::text::Text;
-use super::{Program, SETTINGS_FILE, Settings, archive, described, distribution, paths, unsupported};
+use super::{Program, SETTINGS_FILE, Settings, archive, described, distribution, unsupported};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Project {
@@ -90,7 +91,7 @@ pub fn discover(path: Option<&Path>, flags: &Settings, options: &Options) -> Res
 
     let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
     let flags = flags.clone().anchor(&here, &mut project.watch)?;
-    let is_settings = target.is_file() && target.extension().is_some_and(|suffix| suffix == "toml");
+    let is_settings = target.is_file() && has_suffix(&target, &["toml"]);
     let is_archive =
         if target.is_dir() { archive::is_nested(&target) } else { !is_settings && !is_build_file(&target) };
     let by_flags = flags.names_own_code() || path.is_none() && flags.names_libraries();
@@ -144,13 +145,6 @@ pub fn discover(path: Option<&Path>, flags: &Settings, options: &Options) -> Res
     Ok(project)
 }
 
-/// Whether a change to this file could mend a project that [`discover`] refused.
-pub fn is_build_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    [SETTINGS_FILE, "pom.xml", "gradle.properties", "maven.config", "extensions.xml"].contains(&&*name)
-        || [".gradle", ".gradle.kts", ".versions.toml", "-wrapper.properties"].iter().any(|end| name.ends_with(end))
-}
-
 impl Project {
     /// Reads a program that no build tool describes.
     fn read_unbuilt(&mut self, target: &Path, is_archive: bool, is_named: bool, runner: &Runner) -> Result<()> {
@@ -160,7 +154,7 @@ impl Project {
         let (has_own, has_libraries) = (self.settings.names_own_code(), self.settings.names_libraries());
         // `--check DIST --classes DIST/lib/app.jar` says only which of its jars are own code.
         let lib = self.root.join("lib");
-        if is_named && !has_libraries && self.settings.classes.iter().any(|own| paths::real(own).starts_with(&lib)) {
+        if is_named && !has_libraries && self.settings.classes.iter().any(|own| real(own).starts_with(&lib)) {
             self.settings.class_path.push(lib.join("*"));
         }
         if has_own || has_libraries {
@@ -193,7 +187,7 @@ impl Project {
         });
         let paths: BTreeSet<&PathBuf> = entries.map(|entry| &entry.location.path).collect();
         for path in paths {
-            let is_archive = path.metadata().map_or_else(|_| super::freshness::is_code(path), |it| it.is_file());
+            let is_archive = path.metadata().map_or_else(|_| is_code(path), |it| it.is_file());
             if is_archive { &mut self.watch.jars } else { &mut self.watch.outputs }.insert(path.clone());
         }
     }

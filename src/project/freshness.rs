@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
 use super::cache;
+use super::files::{is_code, is_source};
 
 /// The files below some roots, as they are now.
 #[derive(Default)]
@@ -58,11 +59,6 @@ impl Survey {
     }
 }
 
-/// Whether a file holds classes.
-pub(super) fn is_code(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| ["class", "jar", "war", "zip"].iter().any(|known| suffix == *known))
-}
-
 /// Why `outputs` need a build, if they do. `key` names the pair in the cache.
 ///
 /// Times alone would mislead both ways: an incremental compiler leaves classes older than a source
@@ -105,10 +101,6 @@ pub(super) fn has_code(path: &Path) -> bool {
 
 pub(super) fn has_file(folder: &Path, wanted: fn(&Path) -> bool) -> bool {
     WalkDir::new(folder).follow_links(true).into_iter().flatten().any(|item| wanted(item.path()))
-}
-
-pub(super) fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| ["java", "kt", "scala", "groovy"].iter().any(|known| suffix == *known))
 }
 
 /// The name that a source and its classes share: `Cart` for `Cart.kt`, `CartKt.class` and `Cart$1.class`.

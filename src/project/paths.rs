@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Watch;
+use super::files::has_suffix;
 use super::text::Text;
 
 const CLASS_PATH_FLAGS: [&str; 3] = ["-cp", "-classpath", "--class-path"];
@@ -78,15 +79,12 @@ pub(super) fn expand(paths: &[PathBuf], watch: &mut Watch) -> Result<Vec<PathBuf
 
 /// By name: `java` promises no order, and a report must not depend on the file system.
 pub(super) fn jars_in(folder: &Path, watch: &mut Watch) -> Result<Vec<PathBuf>> {
-    let is_jar = |path: &PathBuf| path.extension().is_some_and(|suffix| suffix == "jar" || suffix == "JAR");
-    Ok(listed(folder, watch)?.into_iter().filter(is_jar).collect())
+    Ok(listed(folder, watch)?.into_iter().filter(|path| has_suffix(path, &["jar", "JAR"])).collect())
 }
 
 /// Each module that the paths name: a jar, an exploded module, or those directly in a folder.
 pub(super) fn modules(paths: &[PathBuf], watch: &mut Watch) -> Result<Vec<PathBuf>> {
-    let is_module = |path: &PathBuf| {
-        path.extension().is_some_and(|suffix| suffix == "jar") || path.join("module-info.class").is_file()
-    };
+    let is_module = |path: &PathBuf| has_suffix(path, &["jar"]) || path.join("module-info.class").is_file();
     let mut modules = Vec::new();
     for path in expand(paths, watch)? {
         if is_module(&path) {
@@ -107,11 +105,6 @@ fn listed(folder: &Path, watch: &mut Watch) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<PathBuf> = items.flatten().map(|item| item.path()).collect();
     paths.sort();
     Ok(paths)
-}
-
-/// The path with links resolved, where it exists.
-pub(super) fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 #[cfg(test)]

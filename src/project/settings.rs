@@ -79,11 +79,11 @@ pub struct Settings {
     #[arg(skip)]
     pub build_command: Vec<String>,
     #[arg(skip)]
-    pub(super) loader: Vec<LoaderTable>,
+    pub loader: Vec<LoaderTable>,
     #[arg(skip)]
-    ignore: Vec<Spanned<IgnoreTable>>,
+    pub ignore: Vec<Spanned<IgnoreTable>>,
     #[arg(skip)]
-    version: Option<u32>,
+    pub version: Option<u32>,
 
     // Keys whose flags belong to `--check` alone.
     #[arg(skip)]
@@ -101,7 +101,7 @@ pub struct Settings {
 /// A `[[loader]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct LoaderTable {
+pub struct LoaderTable {
     pub name: String,
     pub parent: Option<String>,
     #[serde(default)]
@@ -114,7 +114,7 @@ pub(super) struct LoaderTable {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct IgnoreTable {
+pub struct IgnoreTable {
     rule: Option<String>,
     subject: Option<String>,
     reason: Option<String>,
@@ -150,7 +150,7 @@ impl Settings {
             anyhow!("{}: {}", text.place(error.span().unwrap_or_default().start), with_nearest_key(error.message()))
         };
         let version = toml::from_str::<Versioned>(&text.content).map_err(explain)?.version.unwrap_or(VERSION);
-        let file = text.file.display();
+        let file = text.path.display();
         ensure!(version <= VERSION, "{file} has version {version}, and this dryload reads up to {VERSION}: upgrade it");
         let settings: Settings = toml::from_str(&text.content).map_err(explain)?;
 

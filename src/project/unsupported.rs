@@ -4,6 +4,9 @@ use std::path::Path;
 
 use anyhow::{Error, anyhow};
 
+use super::search::roots_in;
+
+const MOST_NAMED: usize = 10;
 pub(super) const ANDROID: &str = "an Android module, whose classes run on ART and not on a JVM";
 pub(super) const WHAT_TO_WRITE: &str = "describe the program in dryload.toml:
 
@@ -29,7 +32,9 @@ pub(super) fn is_other_build(folder: &Path) -> bool {
 }
 
 pub(super) fn explain(folder: &Path) -> Error {
-    let shown = folder.display();
+    let (shown, roots) = (folder.display(), roots_in(folder));
+    let below = roots.iter().filter_map(|root| root.strip_prefix(folder).ok()?.to_str().filter(|it| !it.is_empty()));
+    let below: Vec<&str> = below.take(MOST_NAMED).collect();
     match TOOLS.iter().find(|tool| folder.join(tool.0).exists()) {
         Some((_, tool, export)) => {
             let hint = match *export {
@@ -40,6 +45,7 @@ pub(super) fn explain(folder: &Path) -> Error {
                 "{shown} is {tool} project, and dryload reads only Maven and Gradle builds by itself; {WHAT_TO_WRITE}{hint}"
             )
         }
+        None if !below.is_empty() => anyhow!("{shown} is no project. Name one of those in it: {}", below.join(", ")),
         None => anyhow!(
             "there is nothing to check in {shown}: no pom.xml, Gradle build or lib folder of jars. \
              Name your classes with --classes, or {WHAT_TO_WRITE}"

@@ -4,14 +4,13 @@
 //! every later release must read version 1.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Report, UNUSED_IGNORE};
-use crate::project::is_build_file;
+use crate::project::files;
 use crate::rules::{Finding, Severity};
 
 const VERSION: u32 = 1;
@@ -80,7 +79,6 @@ impl Baseline {
         Ok(serde_json::from_str::<Body>(text).with_context(damaged)?.findings.into_iter().collect())
     }
 
-    /// A reader sees the old file or the new one, never a part.
     pub fn write(&self, file: &Path) -> Result<()> {
         self.replace(file).with_context(|| format!("cannot write the baseline {}", file.display()))
     }
@@ -89,23 +87,10 @@ impl Baseline {
         let entry = |(key, &severity): (&Key, _)| serde_json::to_string(&Entry { key: key.clone(), severity });
         let lines = self.0.iter().map(|pair| Ok(format!("\n    {}", entry(pair)?))).collect::<Result<Vec<_>>>()?;
         let text = format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","));
-
-        // Through a link, it is the file at its end that is replaced.
-        let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-        let old = file.metadata().ok();
-        ensure!(old.as_ref().is_none_or(|old| old.is_file()), "it is not a plain file");
         // As in `--check --write-baseline app.jar`, where FILE was left out.
-        let is_archive = file.extension().is_some_and(|suffix| suffix == "jar" || suffix == "war");
-        ensure!(!is_archive && !is_build_file(&file), "that is the name of an input; give the baseline its own");
-        let folder = file.parent().context("it has no folder")?;
-        let mut new = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        new.write_all(text.as_bytes())?;
-        if let Some(old) = old {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        new.as_file().sync_all()?;
-        new.persist(&file)?;
-        Ok(())
+        let is_input = files::is_code(file) || files::is_build_file(file);
+        ensure!(!is_input, "that is the name of an input; give the baseline its own");
+        Ok(files::replace(file, text.as_bytes())?)
     }
 
     /// A finding that has become graver than it was accepted at stays in the report.

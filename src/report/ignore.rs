@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::source::files_below;
-use super::{Compiled, Located, Report, Source, Text};
-use crate::project::{FileRange, Ignore, Program};
+use super::{Compiled, Located, Report, Source};
+use crate::project::{FileRange, Ignore, Program, Text};
 use crate::rules::{Finding, Place, Severity};
 
 /// What an ignore that silences nothing is reported as.
@@ -114,7 +114,10 @@ impl<'a> Ignores<'a> {
         files.dedup();
         let in_file = |file: &PathBuf| match self.texts.get(file).map(|known| known.clone()) {
             Some(source) => Some(ignore_comments(&source)),
-            None => Some(ignore_comments(&Source::new(Text::read_if(file, |text| text.contains(MARK))?))),
+            None => {
+                let content = Text::unindexed(file).ok().filter(|content| content.contains(MARK))?;
+                Some(ignore_comments(&Source::new(Text::new(file, &content))))
+            }
         };
         files.par_iter().filter_map(in_file).flatten_iter().collect()
     }

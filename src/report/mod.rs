@@ -18,7 +18,7 @@ mod words;
 pub use baseline::Baseline;
 pub use ignore::{IgnoreComment, Ignores, UNUSED_IGNORE, ignore_comments};
 pub use repository::Repository;
-pub use source::{Compiled, Source, Sources, Text, is_source};
+pub use source::{Compiled, Source, Sources};
 pub use words::{counted, frame, printable, shown, throwable_lines};
 
 use std::cmp::Reverse;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::project::{FileRange, Position, Project, SETTINGS_FILE};
+use crate::project::{FileRange, Position, Project, files};
 
 pub struct Repository {
     root: PathBuf,
@@ -14,9 +14,7 @@ impl Repository {
     pub fn of(project: &Project) -> Repository {
         let checkout = project.root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
         let here = std::env::current_dir().ok().filter(|here| project.root.starts_with(here));
-        let names =
-            ["pom.xml", "build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle", SETTINGS_FILE];
-        let build_file = names.iter().map(|name| project.root.join(name)).find(|file| file.is_file());
+        let build_file = files::main_build_file(&project.root);
         let mut entries = project.programs.iter().flat_map(|program| &program.loaders).flat_map(|it| &it.entries);
         let own_code = entries.find(|entry| entry.own).map(|entry| entry.location.path.clone());
         let (file, start) = (build_file.or(own_code).unwrap_or_default(), Position { line: 1, column: 1 });
@@ -28,7 +26,7 @@ impl Repository {
 
     /// With slashes, and with links resolved. It is absolute if the file lies outside.
     pub(super) fn path(&self, file: &Path) -> String {
-        let real = dunce::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+        let real = files::real(file);
         let inside = real.strip_prefix(&self.root).ok().filter(|inside| !inside.as_os_str().is_empty());
         inside.unwrap_or(&real).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::words::{closing_line, details, frame};
-use super::{Located, Report, Text, counted, printable, shown};
-use crate::project::{FileRange, Fix};
+use super::{Located, Report, counted, printable, shown};
+use crate::project::{FileRange, Fix, Text};
 use crate::rules::{Related, Severity};
 
 /// How many more places of a story are listed, unless all are asked for.
@@ -36,7 +36,7 @@ pub fn write(report: &Report, options: Options, out: &mut impl Write) -> io::Res
         let ranges = story[0].range.iter().chain(story[0].related.iter().flatten()).chain(fixes);
         texts.extend(ranges.map(|range| (&*range.file, None)));
     }
-    texts.par_iter_mut().for_each(|(path, text)| *text = Text::read(path));
+    texts.par_iter_mut().for_each(|(path, text)| *text = Text::read(path).ok());
 
     let renderer = if options.color { Renderer::styled() } else { Renderer::plain() };
     for batch in stories.chunks(256) {

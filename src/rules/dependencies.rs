@@ -4,7 +4,7 @@ use super::absence::neighbour;
 use super::names::{class_label, jdk_name, origin_name, origin_of};
 use super::{Finding, Related};
 use crate::classfile::descriptor::{internal, package_of};
-use crate::project::{Dependency, Omission};
+use crate::project::{Dependency, Omission, fixes};
 use crate::vm::load::Origin;
 use crate::vm::{Class, Vm};
 
@@ -31,6 +31,13 @@ pub fn describe(dependency: &Dependency, finding: &mut Finding) {
         if !finding.related.contains(&related) {
             finding.related.push(related);
         }
+    }
+}
+
+/// Adds the edit that would make the program run with this version.
+pub fn offer_version(vm: &Vm, wanted: Option<&Dependency>, finding: &mut Finding) {
+    if let Some(wanted) = wanted {
+        finding.fixes = vm.fixes_for(wanted.coordinates(), || Vec::from_iter(fixes::use_version(vm.program, wanted)));
     }
 }
 
@@ -65,6 +72,7 @@ pub fn blame_version(vm: &Vm, class: &Class, finding: &mut Finding) {
             format!("keep only one of {jar} and {other}"),
         )
     } else if let Some(other) = compiled.filter(|&it| location(it) != location(class.origin)) {
+        offer_version(vm, dependency_of(vm, other), finding);
         let other = origin_name(vm, other);
         (
             format!("the code was compiled against {other}, but runs with {jar}"),
@@ -89,6 +97,7 @@ pub fn conflict(vm: &Vm, winner: Origin, finding: &mut Finding) -> Option<(Strin
     let losers = lost.map(|it| &it.dependency).filter(|it| (&it.group, &it.artifact) == (&won.group, &won.artifact));
     let loser = losers.min_by_key(|loser| loser.via.last().cloned() != user.map(Dependency::coordinates))?;
     describe(loser, finding);
+    offer_version(vm, Some(loser), finding);
     Some((
         format!("{} {} won a version conflict over {}", won.artifact, won.version, loser.version),
         format!("pin {} to a version that suits all of its users, such as {}", won.artifact, loser.version),

@@ -2,7 +2,7 @@
 
 use super::absence::{Absence, absence};
 use super::names::{class_label, count, jdk_name, list, origin_name, release_range};
-use super::{Finding, Phase, Related, Rule, dependencies};
+use super::{Finding, Phase, Related, Rule, Severity, dependencies};
 use crate::classfile::descriptor::{dotted, internal, package_of};
 use crate::project::{Omission, Omitted, fixes};
 use crate::vm::load::{LoaderId, Origin};
@@ -156,19 +156,26 @@ fn compile_only(vm: &Vm, name: &str, copy: Origin, finding: &mut Finding) {
     let (class, jar) = (class_label(name), origin_name(vm, copy));
     let dependency = vm.declaration_of(copy).and_then(|entry| entry.dependency.as_ref());
     let scope = dependency.map(|it| it.scope.as_str()).filter(|scope| !scope.is_empty());
-    let place = scope.map_or(jar.clone(), |scope| format!("{jar}, scope {scope}"));
+    let is_optional = dependency.is_some_and(|it| it.optional && it.scope != "provided");
+    let place = match scope {
+        _ if is_optional => format!("{jar}, optional"),
+        Some(scope) => format!("{jar}, scope {scope}"),
+        None => jar.clone(),
+    };
     finding.summary = format!("{class} is on the compile class path only ({place})");
     finding.story = jar.clone();
     if let Some(deployed) = dependencies::deployed_version(vm, copy, name) {
         let other = origin_name(vm, deployed);
         finding.note("why", format!("the code was compiled against {jar}, but runs with {other}, which lacks it"));
         dependencies::introduce(vm, deployed, finding);
+        dependencies::offer_version(vm, dependency, finding);
         finding.help = Some(format!("run with {jar}, or compile against {other}"));
         return;
     }
     finding.note(
         "why",
         match scope {
+            _ if is_optional => "an optional dependency is not passed on to what uses or packs its module".into(),
             Some(scope) => {
                 format!("the build compiles against `{scope}` jars but leaves them off the run-time class path")
             }
@@ -179,8 +186,9 @@ fn compile_only(vm: &Vm, name: &str, copy: Origin, finding: &mut Finding) {
     finding.help =
         Some(format!("add {jar} to the run-time class path, or list it under `supplied` if the host has it"));
     if let Some(entry) = vm.declaration_of(copy) {
-        let key = format!("{} {}", entry.location, package_of(name));
-        finding.fixes = vm.fixes_for(key, || fixes::for_compile_only(vm.program, entry, &dotted(name)));
+        let is_certain = finding.severity == Severity::Error;
+        let key = format!("{} {} {is_certain}", entry.location, package_of(name));
+        finding.fixes = vm.fixes_for(key, || fixes::for_compile_only(vm.program, entry, &dotted(name), is_certain));
     }
     if let Some(best) = finding.fixes.first().filter(|_| dependency.is_some()) {
         finding.help = Some(best.title.clone());

@@ -98,6 +98,7 @@ impl Wanted<'_> {
             if let Some((omitted, ..)) = omitted.find(|(_, file)| file().is_some_and(|file| self.is_in(&file))) {
                 let (artifact, version) = (&omitted.dependency.artifact, &omitted.dependency.version);
                 dependencies::describe(&omitted.dependency, finding);
+                dependencies::offer_version(vm, Some(&omitted.dependency), finding);
                 return Some(match &omitted.reason {
                     Omission::LostConflict(winner) => (
                         format!("{artifact} {version} has it, but lost a version conflict to {winner}"),
@@ -111,6 +112,7 @@ impl Wanted<'_> {
             }
             let compiled = vm.compile_class_path().find_class(&class.name).map(Origin::Supplied).find(has_it)?;
             let other = origin_name(vm, compiled);
+            dependencies::offer_version(vm, dependencies::dependency_of(vm, compiled), finding);
             Some((
                 format!("the code was compiled against {other}, which has it, but runs with {jar}"),
                 format!("run with {other}, or compile against {jar}"),

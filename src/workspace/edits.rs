@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 
-use crate::project::FileRange;
-use crate::report::{Source, Text};
+use crate::project::{FileRange, Position, Text};
+use crate::report::Source;
 
 /// After this a comparison settles for a coarser answer, as someone is typing.
 const DIFF_TIME: Duration = Duration::from_millis(50);
@@ -34,7 +34,7 @@ impl Edits {
     pub fn untouched(&self, range: &FileRange) -> Option<Range<usize>> {
         let step = self.step_at(range.start.line).filter(|step| step.tag() == DiffTag::Equal)?;
         step.old_range().contains(&(range.end.line as usize - 1)).then_some(())?;
-        let offset = |mut position: crate::project::Position| {
+        let offset = |mut position: Position| {
             position.line = position.line - step.old_range().start as u32 + step.new_range().start as u32;
             self.now.text.offset(position)
         };

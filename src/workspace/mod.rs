@@ -19,7 +19,6 @@ mod watch;
 
 pub use edits::Edits;
 pub use inspector::{Cursor, Glance, Inspector, LocatedGraph, Query};
-pub use layout::{main_build_file, roots_in};
 pub use pass::{Pass, pool};
 pub use session::{Session, Setup, State, Trust, Update};
 pub use snapshot::Snapshot;

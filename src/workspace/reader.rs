@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::round::Context;
 use super::watch::{Target, Watcher};
 use super::{State, Trust, layout, trust};
-use crate::project::{self, Options, Permission, Project};
+use crate::project::{self, Options, Permission, Project, files};
 
 pub(super) struct Reader {
     watcher: Watcher,
@@ -37,7 +37,7 @@ impl Reader {
                 self.watch(context)?;
             }
         }
-        if project.is_err() && !context.setup.is_headless && layout::main_build_file(&root(context)).is_none() {
+        if project.is_err() && !context.setup.is_headless && files::main_build_file(&root(context)).is_none() {
             return Ok(None);
         }
         let project = project?;
@@ -111,7 +111,6 @@ fn discover(
 }
 
 fn root(context: &Context) -> PathBuf {
-    let path = context.setup.path.as_deref().unwrap_or(Path::new("."));
-    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = files::real(context.setup.path.as_deref().unwrap_or(Path::new(".")));
     path.parent().filter(|_| path.is_file()).unwrap_or(&path).to_owned()
 }

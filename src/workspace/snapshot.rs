@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edits;
 use super::pass::{Found, pool};
-use crate::project::{FileRange, Program};
-use crate::report::{Compiled, Ignores, Located, Report, Source, Text};
+use crate::project::{FileRange, Program, Text};
+use crate::report::{Compiled, Ignores, Located, Report, Source};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -60,7 +60,7 @@ impl CompiledTexts {
         self.0.retain(|path, then| {
             let mut now = then.clone();
             if remembered.contains(path) {
-                let Some(text) = Text::read(path) else { return false };
+                let Ok(text) = Text::read(path) else { return false };
                 if text.content != then.text.content {
                     now = Arc::new(Source::new(text));
                     all.insert(path.clone(), Edits::between(then.clone(), now.clone()));
@@ -78,7 +78,9 @@ fn ranges(located: &mut Located) -> impl Iterator<Item = &mut FileRange> {
 }
 
 fn read_into(texts: &Compiled, file: &Path) {
-    if let Some(text) = (!texts.contains_key(file)).then(|| Text::read(file)).flatten() {
+    if !texts.contains_key(file)
+        && let Ok(text) = Text::read(file)
+    {
         texts.insert(file.to_owned(), Arc::new(Source::new(text)));
     }
 }

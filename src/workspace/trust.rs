@@ -4,12 +4,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+
+use crate::project::files;
 
 const VERSION: u32 = 1;
 
@@ -74,13 +75,7 @@ fn update(change: impl FnOnce(&mut BTreeSet<PathBuf>) -> bool) -> Result<bool> {
 
     let mut folders = folders()?;
     let changed = change(&mut folders);
-    let write = || -> Result<()> {
-        let mut draft = NamedTempFile::new_in(parent)?;
-        writeln!(draft, "{}", serde_json::to_string_pretty(&Stored { version: VERSION, folders })?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&file)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))?;
+    let text = serde_json::to_string_pretty(&Stored { version: VERSION, folders })? + "\n";
+    files::replace(&file, text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(changed)
 }

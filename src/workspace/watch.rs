@@ -13,7 +13,7 @@ use notify::event::ModifyKind;
 use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode};
 use notify::{Watcher as Backend, WatcherKind};
 
-use crate::report::is_source;
+use crate::project::files::is_source;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 

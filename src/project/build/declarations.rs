@@ -1,7 +1,7 @@
 //! Finds the lines that declare dependencies and exclusions. Maven knows its own; Gradle's are searched for.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 use toml_edit::{Document, Item};
@@ -9,13 +9,14 @@ use toml_edit::{Document, Item};
 use super::inputs;
 use super::model::{Model, Module};
 use super::tool::{Build, Tool};
+use crate::project::files::has_suffix;
 use crate::project::text::Text;
 use crate::project::{Dependency, FileRange};
 
 pub(super) fn locate(build: &Build, model: &mut Model) {
     match build.tool {
         Tool::Maven => {
-            let mut poms = Poms { root: &build.root, texts: FxHashMap::default() };
+            let mut poms = Poms::default();
             for set in model.modules.iter_mut().flat_map(|module| &mut module.source_sets) {
                 let kept = set.items.iter_mut().filter_map(|item| item.dependency.as_mut());
                 for dependency in kept.chain(set.omitted.iter_mut().map(|left| &mut left.dependency)) {
@@ -31,17 +32,16 @@ pub(super) fn locate(build: &Build, model: &mut Model) {
                 [".gradle", ".gradle.kts", ".toml"].iter().any(|end| file.to_string_lossy().ends_with(end))
             };
             let texts = files.filter(named).filter_map(|file| Text::read(&file).ok());
-            let (catalogs, scripts): (Vec<Text>, _) =
-                texts.partition(|text| text.file.extension() == Some("toml".as_ref()));
+            let (catalogs, scripts): (Vec<Text>, _) = texts.partition(|text| has_suffix(&text.path, &["toml"]));
             let aliases: Vec<Alias> = catalogs.iter().flat_map(aliases).flatten().collect();
             let build_files: Vec<PathBuf> = model.modules.iter().map(|module| module.build_file.clone()).collect();
             for module in &mut model.modules {
                 // Its own script, and then those that configure many modules.
                 let is_shared = |text: &&Text| {
-                    !build_files.contains(&text.file)
-                        || text.file.parent().is_some_and(|it| module.folder.starts_with(it))
+                    !build_files.contains(&text.path)
+                        || text.path.parent().is_some_and(|it| module.folder.starts_with(it))
                 };
-                let own = scripts.iter().filter(|text| text.file == module.build_file);
+                let own = scripts.iter().filter(|text| text.path == module.build_file);
                 let scripts = own.chain(scripts.iter().filter(is_shared)).collect();
                 Scripts { scripts, aliases: &aliases }.locate(module);
             }
@@ -49,18 +49,18 @@ pub(super) fn locate(build: &Build, model: &mut Model) {
     }
 }
 
-struct Poms<'a> {
-    root: &'a Path,
+#[derive(Default)]
+struct Poms {
     texts: FxHashMap<PathBuf, Option<Text>>,
 }
 
-impl Poms<'_> {
+impl Poms {
     /// From Maven's point near an element's start tag to the element's text. A pom from a repository is not the user's to edit.
     fn widen(&mut self, place: &mut Option<FileRange>) {
-        *place = place.take().filter(|place| place.file.starts_with(self.root)).and_then(|place| {
+        *place = place.take().filter(|place| !has_suffix(&place.file, &["pom"])).and_then(|place| {
             let text = self.texts.entry(place.file.clone()).or_insert_with(|| Text::read(&place.file).ok()).as_ref()?;
             let line = text.line(place.start.line)?;
-            let near = text.content.ceil_char_boundary(text.offset(place.start).unwrap_or(line.end) + 1).min(line.end);
+            let near = text.content.ceil_char_boundary(text.offset(place.start)? + 1).min(line.end);
             let start = line.start + text.content[line.start..near].rfind('>')? + 1;
             Some(text.range(start..start + text.content[start..].find('<')?))
         });

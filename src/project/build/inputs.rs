@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 
 use super::model::Model;
 use super::tool::{Build, GRADLE_SCRIPTS, Tool};
-use crate::project::freshness::is_code;
-use crate::project::{cache, is_build_file, paths};
+use crate::project::files::{has_suffix, is_build_file, is_code, is_source, real};
+use crate::project::{SETTINGS_FILE, cache};
 
 const MAVEN_FILES: [&str; 5] =
     ["pom.xml", ".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml", ".mvn/wrapper/maven-wrapper.properties"];
@@ -69,7 +69,7 @@ pub(super) fn gather(build: &Build, model: &Model) -> BTreeSet<PathBuf> {
             names.filter(|name| Path::new(name).is_relative()).flat_map(|name| bases.map(|base| base.join(name)))
         {
             let is_input = path.exists() && !model.builds(&path) && !is_code(&path);
-            if is_input && inputs.insert(paths::real(&path)) && is_build_file(&path) {
+            if is_input && inputs.insert(real(&path)) && is_build_file(&path) {
                 pending.push(path);
             }
         }
@@ -98,10 +98,9 @@ pub(super) fn fingerprint(inputs: &BTreeSet<PathBuf>) -> u64 {
 /// The names in a folder that a build could pick up by itself: jars, scripts and projects.
 fn listing(folder: &Path) -> BTreeSet<OsString> {
     let is_picked = |path: &PathBuf| {
-        let is_logic =
-            path.extension().is_some_and(|suffix| ["jar", "java", "kt", "groovy"].iter().any(|it| suffix == *it));
-        is_logic
-            || is_build_file(path) && !path.ends_with(crate::project::SETTINGS_FILE)
+        is_source(path)
+            || has_suffix(path, &["jar"])
+            || is_build_file(path) && !path.ends_with(SETTINGS_FILE)
             || GRADLE_SCRIPTS.iter().any(|script| path.join(script).is_file())
     };
     let items = folder.read_dir().into_iter().flatten().flatten();

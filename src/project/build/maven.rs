@@ -1,4 +1,4 @@
-//! Compiles the Maven extension, once for each Maven, with the JDK that runs that Maven.
+//! Where a Maven build starts, and the extension that describes it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::tool::Build;
 use crate::project::process::Runner;
-use crate::project::{Settings, Watch, cache, paths};
+use crate::project::{Settings, Text, Watch, cache, files, paths};
 
 pub(super) const SOURCES: [(&str, &str); 3] = [
     ("Describe.java", include_str!("Describe.java")),
@@ -16,7 +16,27 @@ pub(super) const SOURCES: [(&str, &str); 3] = [
     ("Json.java", include_str!("Json.java")),
 ];
 const COMPONENTS: &str = include_str!("components.xml");
+const MOST_NESTED: usize = 32;
 const PROPERTY: &str = "-Dmaven.ext.class.path=";
+
+/// The folder of the outermost pom that has this one among its modules, directly or through others.
+pub(super) fn reactor_root(folder: &Path) -> PathBuf {
+    let aggregator = |module: &PathBuf| {
+        // In a flat layout it lies beside its modules, and only their `<parent>` leads to it.
+        let mut candidates = module.ancestors().skip(1).map(Path::to_owned).chain(folders_in(module, "relativePath"));
+        candidates.find(|above| folders_in(above, "module").contains(module))
+    };
+    // Poms may list each other.
+    std::iter::successors(Some(folder.to_owned()), aggregator).take(MOST_NESTED).last().unwrap_or_default()
+}
+
+/// The folders that the elements of this name in a folder's pom lead to.
+fn folders_in(folder: &Path, element: &str) -> Vec<PathBuf> {
+    let Ok(text) = Text::read(&folder.join("pom.xml")) else { return Vec::new() };
+    let Ok(pom) = roxmltree::Document::parse(&text.content) else { return Vec::new() };
+    let paths = pom.descendants().filter(|node| node.has_tag_name(element)).filter_map(|node| node.text());
+    paths.map(|path| files::real(&folder.join(path.trim().trim_end_matches("pom.xml")))).collect()
+}
 
 /// The argument that loads the extension, beside any that the user's own arguments load.
 pub(super) fn extension_argument(build: &Build, settings: &Settings, runner: &Runner) -> Result<OsString> {
@@ -27,10 +47,11 @@ pub(super) fn extension_argument(build: &Build, settings: &Settings, runner: &Ru
     Ok([PROPERTY.into(), std::env::join_paths(folders)?].into_iter().collect())
 }
 
+/// Compiles it once for each Maven, with the JDK that runs that Maven.
 fn extension(build: &Build, runner: &Runner) -> Result<PathBuf> {
     // A wrapper's properties say which Maven it starts.
     let maven = std::fs::read(build.root.join(".mvn/wrapper/maven-wrapper.properties")).ok();
-    let key = cache::digest((SOURCES, COMPONENTS, paths::real(&build.launcher()?), maven));
+    let key = cache::digest((SOURCES, COMPONENTS, files::real(&build.launcher()?), maven));
     let folder = cache::folder()?.join(format!("maven-{key:016x}"));
     if folder.join("dryload/Describe.class").is_file() {
         return Ok(folder);

@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::process::Runner;
-use super::{Permission, Project, Readiness, cache, paths};
+use super::{Permission, Project, Readiness, cache, files};
 use model::Model;
 use programs::Plan;
 pub(super) use tool::Build;
@@ -61,7 +61,7 @@ pub(super) fn read(project: &mut Project, build: &Build, folder: &Path, runner: 
 /// The cached answer if it still holds, or else a new one. `None` if the tool may not be asked.
 fn model(project: &mut Project, build: &Build, runner: &Runner) -> Result<Option<Model>> {
     let settings = &project.settings;
-    let programs = [build.launcher().ok(), which::which("java").ok()].map(|path| Some(paths::real(&path?)));
+    let programs = [build.launcher().ok(), which::which("java").ok()].map(|path| Some(files::real(&path?)));
     let question = cache::digest((build, &settings.build_arg, programs, maven::SOURCES, tool::INIT_SCRIPT));
     // An answer with the tests in it serves without them too.
     let mut cached =

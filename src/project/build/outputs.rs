@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::model::SourceSet;
 use super::programs::{self, Plan, Planner, Unit};
 use super::tool::{Build, Tool};
-use crate::project::freshness::{self, Survey, is_code, is_source};
+use crate::project::files::{has_suffix, is_code, is_source};
+use crate::project::freshness::{self, Survey};
 use crate::project::process::Runner;
 use crate::project::{Permission, Project, Readiness};
 
@@ -49,7 +50,7 @@ pub(super) fn prepare<'a>(
     if !may_compile || readiness == Readiness::Ready {
         return Ok(readiness);
     }
-    let targets: Vec<_> = units.iter().map(|unit| (unit.module.folder.as_path(), unit.set)).collect();
+    let targets: Vec<_> = units.iter().map(|unit| unit.set).collect();
     build.compile(&targets, needs_package, &project.settings, runner)?;
     project.notes.push(format!("compiled by {}", build.name()));
     let remember = |it: &Product| freshness::remember_built(&it.outputs, &it.inputs, &Survey::of(&it.outputs));
@@ -114,7 +115,7 @@ impl<'a> Product<'a> {
         let Unit { module, set } = self.unit;
         let intellij = module.folder.join("out").join(if set.is_main() { "production" } else { &set.name });
         let mut rivals = vec![vec![intellij.join("classes"), intellij.join("resources")]];
-        if self.inputs.files().all(|file| !is_source(file) || file.extension().is_some_and(|suffix| suffix == "java")) {
+        if self.inputs.files().all(|file| !is_source(file) || has_suffix(file, &["java"])) {
             rivals.push(vec![module.folder.join("bin").join(&set.name)]);
         }
         project.watch.outputs.extend(rivals.iter().flatten().chain(&set.outputs).cloned());

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use super::model::{Model, SourceSet};
 use super::{declarations, maven};
 use crate::project::process::Runner;
-use crate::project::text::Text;
-use crate::project::{Settings, cache, paths};
+use crate::project::{Settings, cache};
 
 const GRADLE_SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
 pub(super) const GRADLE_SCRIPTS: [&str; 2] = ["build.gradle", "build.gradle.kts"];
@@ -40,10 +39,7 @@ impl Build {
             false => target.to_string_lossy().trim_end_matches(".kts").ends_with(".gradle"),
         };
         if has(folder, &["pom.xml"]) && !(is_gradle && prefers_gradle) {
-            let widen = |root: &'_ Path, above: &Path| lists_module(above, root).then(|| above.to_owned());
-            let root =
-                folder.ancestors().skip(1).fold(folder.to_owned(), |root, above| widen(&root, above).unwrap_or(root));
-            return Some(Build { tool: Tool::Maven, root });
+            return Some(Build { tool: Tool::Maven, root: maven::reactor_root(folder) });
         }
         let root = folder.ancestors().find(|above| has(above, &GRADLE_SETTINGS)).unwrap_or(folder);
         is_gradle.then(|| Build { tool: Tool::Gradle, root: root.to_owned() })
@@ -124,7 +120,7 @@ impl Build {
     /// Compiles these source sets, and what they need. `package` also builds jars that others use.
     pub(super) fn compile(
         &self,
-        sets: &[(&Path, &SourceSet)],
+        sets: &[&SourceSet],
         package: bool,
         settings: &Settings,
         runner: &Runner,
@@ -133,29 +129,18 @@ impl Build {
             return runner.run_build_command(&settings.build_command, &self.root);
         }
         (runner.options.progress)(&format!("Compiling with {}", self.name()));
-        let mut command = self.quiet_command(settings)?;
-        if self.tool == Tool::Gradle {
-            return runner.run(self.name(), command.args(sets.iter().map(|(_, set)| &set.task)));
-        }
-        let folders =
-            sets.iter().map(|(folder, _)| Path::new(".").join(folder.strip_prefix(&self.root).unwrap_or(folder)));
-        let folders: Vec<String> = folders.map(|folder| folder.to_string_lossy().into_owned()).collect();
+        let tasks: Vec<&str> = sets.iter().map(|set| set.task.as_str()).collect();
+        let run = |arguments: &[&str]| runner.run(self.name(), self.quiet_command(settings)?.args(arguments));
         // A jar that is wanted may come from any module.
-        command.args(match (package, sets.iter().all(|(_, set)| set.is_main())) {
-            (true, _) => vec!["-DskipTests".to_owned(), "package".to_owned()],
-            (_, only_main) => {
-                let phase = if only_main { "process-classes" } else { "process-test-classes" };
-                vec!["-am".into(), "-pl".into(), folders.join(","), phase.into()]
-            }
-        });
-        runner.run(self.name(), &mut command)
+        let run_package = || run(&["-DskipTests", "package"]);
+        let phase = if sets.iter().all(|set| set.is_main()) { "process-classes" } else { "process-test-classes" };
+        match self.tool {
+            Tool::Gradle => run(&tasks),
+            Tool::Maven if package => run_package(),
+            Tool::Maven => run(&["-am", "-pl", &tasks.join(","), phase]).or_else(|error| {
+                // The dependency plugin copies or unpacks a sibling only as a jar.
+                if error.to_string().contains("has not been packaged yet") { run_package() } else { Err(error) }
+            }),
+        }
     }
-}
-
-/// Whether the pom in `above` has `folder` among its modules.
-fn lists_module(above: &Path, folder: &Path) -> bool {
-    let Ok(text) = Text::read(&above.join("pom.xml")) else { return false };
-    let Ok(pom) = roxmltree::Document::parse(&text.content) else { return false };
-    let mut modules = pom.descendants().filter(|node| node.has_tag_name("module")).filter_map(|node| node.text());
-    modules.any(|module| paths::real(&above.join(module.trim().trim_end_matches("pom.xml"))) == folder)
 }

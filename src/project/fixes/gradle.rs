@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::fix;
+use crate::project::files::has_suffix;
 use crate::project::text::Text;
 use crate::project::{Dependency, Fix};
 
@@ -14,16 +15,14 @@ pub(super) fn to_runtime(text: &Text, offset: usize, name: &str, scope: &str) ->
     };
     // A call may open on the line above its argument.
     let start = text.content[..offset].rfind(scope)?;
-    let is_its_call =
-        !text.content[start + scope.len()..offset].trim_start_matches(['(', ' ', '\r', '\n']).contains('\n');
+    let is_its_call = !text.content[start + scope.len()..offset].trim_start_matches(['(', ' ', '\n']).contains('\n');
     let title = format!("change {name} from {scope} to {runtime}");
     is_its_call.then(|| fix(text, title, start..start + scope.len(), &runtime))
 }
 
 pub(super) fn add_dependency(text: &Text, dependency: &Dependency) -> Option<(Range<usize>, String)> {
-    let is_kotlin = text.file.extension().is_some_and(|suffix| suffix == "kts");
     let coordinates = dependency.coordinates();
-    let line = if is_kotlin {
+    let line = if has_suffix(&text.path, &["kts"]) {
         format!("implementation(\"{coordinates}\")")
     } else {
         format!("implementation '{coordinates}'")
@@ -48,4 +47,14 @@ pub(super) fn exclusion(text: &Text, offset: usize) -> Option<Range<usize>> {
     let call = text.content[start..line.end].split(['}', ';']).next()?.split("//").next()?.trim_end();
     let is_whole = call.matches('(').count() == call.matches(')').count() && !call.ends_with(',');
     (is_whole && (before.is_empty() || before.ends_with(['{', ';']))).then(|| start..start + call.len())
+}
+
+/// Where a version is spelled whole on the rest of a line, in a script or a catalog.
+pub(super) fn version(text: &Text, offset: usize, version: &str) -> Option<Range<usize>> {
+    let rest = &text.content[offset..text.line_around(offset).end];
+    let is_whole = |at: &usize| {
+        rest[..*at].ends_with([':', '"', '\'']) && rest[at + version.len()..].starts_with(['!', '"', '\''])
+    };
+    let start = offset + rest.match_indices(version).map(|(at, _)| at).find(is_whole)?;
+    Some(start..start + version.len())
 }

@@ -10,13 +10,13 @@ mod settings;
 use std::ops::Range;
 use std::path::Path;
 
-pub use settings::ignore;
-
+use super::files::has_suffix;
 use super::text::Text;
 use super::{Dependency, FileRange, Fix, Omission, Omitted, Packaging, PathEntry, Program};
 
-/// The fixes for a use of `class` (a binary name), which `entry` of the compile class path holds. The best is first.
-pub fn for_compile_only(program: &Program, entry: &PathEntry, class: &str) -> Vec<Fix> {
+/// The fixes for a use of `class` (a binary name), which `entry` of the compile class path holds. The best
+/// is first: where the use `is_certain` to fail, no host is in sight that could supply it.
+pub fn for_compile_only(program: &Program, entry: &PathEntry, class: &str, is_certain: bool) -> Vec<Fix> {
     let include = match &entry.dependency {
         // An optional dependency of a module that this one uses is this one's to add.
         Some(dependency) if dependency.optional && !is_declared_by(program, dependency) => {
@@ -27,7 +27,8 @@ pub fn for_compile_only(program: &Program, entry: &PathEntry, class: &str) -> Ve
     };
     let package = || class.rsplit_once('.').map_or(class.to_owned(), |(package, _)| format!("{package}.*"));
     let supply = supply(program, &entry.dependency.as_ref().map_or_else(package, Dependency::key));
-    let fixes = if program.packaging == Packaging::Library { [supply, include] } else { [include, supply] };
+    let is_for_consumer = program.packaging == Packaging::Library && !is_certain;
+    let fixes = if is_for_consumer { [supply, include] } else { [include, supply] };
     fixes.into_iter().flatten().collect()
 }
 
@@ -38,8 +39,7 @@ pub fn for_omitted(program: &Program, omitted: &Omitted) -> Vec<Fix> {
         Omission::Excluded(place) => {
             [place.as_ref().and_then(|place| remove_exclusion(place, dependency)), add_dependency(program, dependency)]
         }
-        // Which version suits every user of it is not ours to say.
-        Omission::LostConflict(_) => [None, None],
+        Omission::LostConflict(_) => [use_version(program, dependency), None],
     };
     fixes.into_iter().flatten().collect()
 }
@@ -49,55 +49,71 @@ fn is_declared_by(program: &Program, dependency: &Dependency) -> bool {
 }
 
 /// Turns `provided` into `compile`, or `compileOnly` into `implementation`, where it is declared.
-pub fn to_runtime(dependency: &Dependency) -> Option<Fix> {
+fn to_runtime(dependency: &Dependency) -> Option<Fix> {
     let declared = dependency.declared.as_ref()?;
     let text = Text::read(&declared.file).ok()?;
     let name = dependency.via.first().and_then(|direct| direct.split(':').nth(1)).unwrap_or(&dependency.artifact);
-    let edit = if is_pom(&text.file) { pom::to_runtime } else { gradle::to_runtime };
+    let edit = if is_pom(&text.path) { pom::to_runtime } else { gradle::to_runtime };
     edit(&text, text.offset(declared.start)?, name, &dependency.scope)
 }
 
 /// Declares a dependency in the program's own build file.
-pub fn add_dependency(program: &Program, dependency: &Dependency) -> Option<Fix> {
+fn add_dependency(program: &Program, dependency: &Dependency) -> Option<Fix> {
     let text = Text::read(program.build_file.as_ref().filter(|_| !dependency.version.is_empty())?).ok()?;
-    // Coordinates can come from a jar, and must not bring markup or code into a build file.
-    let is_plain = |character: char| character.is_ascii_alphanumeric() || ".-_:+".contains(character);
-    let edit = if is_pom(&text.file) { pom::add_dependency } else { gradle::add_dependency };
-    let (span, replacement) = dependency.coordinates().chars().all(is_plain).then(|| edit(&text, dependency))??;
+    let edit = if is_pom(&text.path) { pom::add_dependency } else { gradle::add_dependency };
+    let (span, replacement) = is_plain(&dependency.coordinates()).then(|| edit(&text, dependency))??;
     Some(fix(&text, format!("add {} to the dependencies", dependency.coordinates()), span, &replacement))
 }
 
-pub fn remove_exclusion(place: &FileRange, excluded: &Dependency) -> Option<Fix> {
+/// Puts this version of a dependency in place of the one that the program runs with.
+pub fn use_version(program: &Program, wanted: &Dependency) -> Option<Fix> {
+    let entries = program.loaders.iter().flat_map(|loader| &loader.entries);
+    let running = entries.filter_map(|entry| entry.dependency.as_ref()).find(|it| it.key() == wanted.key())?;
+    let (old, new) = (&running.version, &wanted.version);
+    (old != new && is_plain(new)).then_some(())?;
+    let Some(place) = running.versioned.as_ref().or(running.declared.as_ref().filter(|_| running.via.is_empty()))
+    else {
+        // In Maven the nearest declaration wins, and in Gradle the newest.
+        return add_dependency(program, wanted).filter(|fix| is_pom(&fix.range.file));
+    };
     let text = Text::read(&place.file).ok()?;
-    let find = if is_pom(&text.file) { pom::exclusion } else { gradle::exclusion };
+    let find = if is_pom(&text.path) { pom::version } else { gradle::version };
+    let span = find(&text, text.offset(place.start)?, old)?;
+    Some(fix(&text, format!("change {} from {old} to {new}", wanted.artifact), span, new))
+}
+
+/// Coordinates can come from a jar, and must not bring markup or code into a build file.
+fn is_plain(coordinates: &str) -> bool {
+    coordinates.chars().all(|character| character.is_ascii_alphanumeric() || ".-_:+".contains(character))
+}
+
+fn remove_exclusion(place: &FileRange, excluded: &Dependency) -> Option<Fix> {
+    let text = Text::read(&place.file).ok()?;
+    let find = if is_pom(&text.path) { pom::exclusion } else { gradle::exclusion };
     let span = with_its_lines(&text, find(&text, text.offset(place.start)?)?);
     Some(fix(&text, format!("remove the exclusion of {}", excluded.artifact), span, ""))
 }
 
 /// Adds `group:artifact` or a class pattern to `supplied`.
-pub fn supply(program: &Program, pattern: &str) -> Option<Fix> {
+fn supply(program: &Program, pattern: &str) -> Option<Fix> {
     let title = format!("add {pattern} to `supplied` in dryload.toml, if the host supplies it");
     settings::add_to_list(&Text::read_or_new(&program.settings_file)?, "supplied", pattern, title)
 }
 
 fn is_pom(file: &Path) -> bool {
-    file.extension().is_some_and(|suffix| suffix == "xml")
+    has_suffix(file, &["xml"])
 }
 
 /// `replacement` gets the file's own line endings.
 fn fix(text: &Text, title: String, span: Range<usize>, replacement: &str) -> Fix {
-    let ending = if text.content.contains("\r\n") { "\r\n" } else { "\n" };
-    Fix { title, range: text.range(span), replacement: replacement.replace('\n', ending) }
+    Fix { title, range: text.range(span), replacement: replacement.replace('\n', text.line_end) }
 }
 
 /// Widens a span that stands alone on its lines to those lines.
 fn with_its_lines(text: &Text, span: Range<usize>) -> Range<usize> {
     let (start, end) = (text.line_around(span.start).start, text.line_around(span.end).end);
     let is_alone = [start..span.start, span.end..end].into_iter().all(|side| text.content[side].trim().is_empty());
-    match text.content[end..].find('\n') {
-        Some(ending) if is_alone => start..end + ending + 1,
-        _ => span,
-    }
+    if is_alone && end < text.content.len() { start..end + 1 } else { span }
 }
 
 #[cfg(test)]

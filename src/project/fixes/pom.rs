@@ -69,3 +69,13 @@ pub(super) fn exclusion(text: &Text, offset: usize) -> Option<Range<usize>> {
     let is_alone = list.children().filter(|node| !node.is_text()).count() == 1;
     Some(if is_alone { list.range() } else { exclusion.range() })
 }
+
+/// Where the version of the dependency around an offset is spelled: in it, or in a property of this file.
+pub(super) fn version(text: &Text, offset: usize, version: &str) -> Option<Range<usize>> {
+    let document = Document::parse(&text.content).ok()?;
+    let mut element = child(enclosing(&document, "dependency", offset)?, "version")?;
+    if let Some(name) = element.text()?.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
+        element = child(child(document.root_element(), "properties")?, name)?;
+    }
+    element.first_child().filter(|it| it.text() == Some(version)).map(|it| it.range())
+}

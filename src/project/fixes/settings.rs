@@ -8,25 +8,6 @@ use super::fix;
 use crate::project::Fix;
 use crate::project::text::Text;
 
-/// Appends an `[[ignore]]` for one rule and subject.
-pub fn ignore(settings_file: &Path, rule: &str, subject: &str) -> Option<Fix> {
-    let text = Text::read_or_new(settings_file)?;
-    let document = Document::parse(&text.content).ok()?;
-    // A table cannot be added to a list written as `ignore = [...]`.
-    if document.get("ignore").is_some_and(Item::is_value) {
-        return None;
-    }
-    let gap = match text.content.chars().last() {
-        None => "",
-        Some('\n') => "\n",
-        Some(_) => "\n\n",
-    };
-    let pattern = Value::from(globset::escape(subject));
-    let table = format!("{gap}[[ignore]]\nrule = {}\nsubject = {pattern}\nreason = \"\"\n", Value::from(rule));
-    let end = text.content.len();
-    Some(fix(&text, format!("ignore {rule} for {subject} in dryload.toml"), end..end, &table))
-}
-
 pub(super) fn add_to_class_path(settings_file: &Path, entry: &Path) -> Option<Fix> {
     let text = Text::read(settings_file).ok()?;
     Document::parse(&text.content).ok()?.get("classes")?;

@@ -6,22 +6,23 @@ fn check(name: &str, before: &str, after: &str, make: impl Fn(&Program, Dependen
         let folder = tempfile::tempdir().unwrap();
         let (file, before) = (folder.path().join(name), before.replace('\n', ending));
         std::fs::write(&file, format!("{mark}{}", before.replace('^', ""))).unwrap();
-        let mut text = Text::read(&file).unwrap();
+        let text = Text::read(&file).unwrap();
         let dependency = Dependency {
             group: "g".into(),
             artifact: "a".into(),
             version: "1".into(),
             scope: if is_pom(&file) { "provided" } else { "compileOnly" }.into(),
-            declared: before.find('^').map(|offset| text.range(offset..offset)),
+            declared: before.replace('\r', "").find('^').map(|offset| text.range(offset..offset)),
             ..Dependency::default()
         };
         let program = Program { build_file: Some(file.clone()), settings_file: file, ..Program::default() };
+        let mut fixed = text.content.replace('\n', ending);
         if let Some(Fix { range, replacement, .. }) = make(&program, dependency) {
-            let offset = |position| text.offset(position).unwrap_or(text.content.len());
-            let span = offset(range.start)..offset(range.end);
-            text.content.replace_range(span, &replacement);
+            let [start, end] = [range.start, range.end].map(|position| text.offset(position).unwrap());
+            let [head, tail] = [&text.content[..start], &text.content[end..]].map(|part| part.replace('\n', ending));
+            fixed = head + &replacement + &tail;
         }
-        assert_eq!(text.content, after.replace('\n', ending));
+        assert_eq!(fixed, after.replace('\n', ending));
     }
 }
 
@@ -57,6 +58,27 @@ fn adds_a_dependency() {
 }
 
 #[test]
+fn changes_a_version() {
+    let check = |name, before, after| {
+        check(name, before, after, |program, running| {
+            let wanted = Dependency { version: "2".into(), ..running.clone() };
+            let entries = vec![PathEntry { dependency: Some(running), ..PathEntry::new(Path::new("a.jar"), false) }];
+            let loaders = vec![crate::project::LoaderSpec { entries, ..Default::default() }];
+            use_version(&Program { loaders, ..program.clone() }, &wanted)
+        })
+    };
+    check("pom.xml", "<dependency>^<version>1</version></dependency>", "<dependency><version>2</version></dependency>");
+    check(
+        "pom.xml",
+        "<p><properties><v>1</v></properties>\n<dependency>^<version>${v}</version></dependency></p>",
+        "<p><properties><v>2</v></properties>\n<dependency><version>${v}</version></dependency></p>",
+    );
+    check("build.gradle", "api '^g:a1:1!!' // 1", "api 'g:a1:2!!' // 1");
+    check("libs.versions.toml", "a = ^\"1\"", "a = \"2\"");
+    check("build.gradle", "api \"^g:a:$v1\"", "api \"g:a:$v1\"");
+}
+
+#[test]
 fn removes_an_exclusion() {
     let check = |name, before, after| check(name, before, after, |_, it| remove_exclusion(it.declared.as_ref()?, &it));
     check("pom.xml", "<d>\n <exclusions>\n  <exclusion>^</exclusion>\n </exclusions>\n</d>", "<d>\n</d>");
@@ -72,6 +94,4 @@ fn extends_the_settings() {
     supplied("tests = true # x\n[[ignore]]\n", "tests = true # x\nsupplied = [\"g:a\"]\n[[ignore]]\n");
     supplied("supplied = [\n  'x', # y\n]\n", "supplied = [\n  'x', \"g:a\", # y\n]\n");
     supplied("supplied = 'x'\n", "supplied = ['x', \"g:a\"]\n");
-    let after = "tests = true\n\n[[ignore]]\nrule = \"r\"\nsubject = \"a.B\"\nreason = \"\"\n";
-    check("dryload.toml", "tests = true\n", after, |program, _| ignore(&program.settings_file, "r", "a.B"));
 }

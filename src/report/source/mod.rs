@@ -2,10 +2,8 @@
 
 mod cursor;
 mod search;
-mod text;
 mod tokens;
 
-pub use text::Text;
 pub use tokens::Source;
 
 use std::ffi::OsStr;
@@ -17,10 +15,9 @@ use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
 use crate::classfile::descriptor::{internal, package_of};
-use crate::project::{FileRange, Program};
+use crate::project::files::{LANGUAGES, is_source};
+use crate::project::{FileRange, Program, Text};
 use crate::rules::Place;
-
-const LANGUAGES: [&str; 4] = ["java", "kt", "scala", "groovy"];
 
 /// Source files by path. The daemon fills this with the texts that were compiled.
 pub type Compiled = DashMap<PathBuf, Arc<Source>>;
@@ -112,7 +109,7 @@ impl<'a> Sources<'a> {
         });
         let namesakes = strays.get(Path::new(relative).file_name()?)?;
         let by_package = namesakes.by_package.get_or_init(|| {
-            let sources = namesakes.paths.iter().rev().filter_map(|path| Text::read(path)).map(Source::new);
+            let sources = namesakes.paths.iter().rev().filter_map(|path| Text::read(path).ok()).map(Source::new);
             sources.map(|source| (source.package(), source.text.path)).collect()
         });
         self.read(by_package.get(package_of(relative))?)
@@ -122,7 +119,7 @@ impl<'a> Sources<'a> {
         if let Some(known) = self.texts.get(path) {
             return Some(known.clone());
         }
-        let source = Arc::new(Source::new(Text::read(path)?));
+        let source = Arc::new(Source::new(Text::read(path).ok()?));
         Some(self.texts.entry(path.to_owned()).or_insert(source).clone())
     }
 }
@@ -133,8 +130,4 @@ pub(super) fn files_below(root: &Path) -> impl Iterator<Item = PathBuf> {
     let visible = walk.filter_entry(|item| item.depth() == 0 || !item.file_name().as_encoded_bytes().starts_with(b"."));
     let paths = visible.flatten().map(|item| item.into_path());
     paths.filter(|path| is_source(path))
-}
-
-pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| LANGUAGES.iter().any(|language| suffix == *language))
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Text;
+use crate::project::Text;
+use crate::project::files::has_suffix;
 
 const TYPE_KEYWORDS: [&str; 6] = ["class", "interface", "enum", "record", "object", "trait"];
 
@@ -28,7 +29,7 @@ pub(super) struct Token {
 impl Source {
     pub fn new(text: Text) -> Source {
         let (mut tokens, mut comments, mut open) = (Vec::<Token>::new(), Vec::new(), Vec::new());
-        let nests_comments = text.path.extension().is_some_and(|suffix| suffix == "kt" || suffix == "scala");
+        let nests_comments = has_suffix(&text.path, &["kt", "scala"]);
         let mut rest = text.content.trim_start();
         while !rest.is_empty() {
             let comment = comment_length(rest, nests_comments);

@@ -148,7 +148,8 @@ fn origins(project: &Fixture, tool: Tool) {
 }
 
 fn choices(project: &Fixture) {
-    assert_eq!(only_alarm(&project.check(&["--module", "names"]))["rule"], "missing-method");
+    let diamond = only_alarm(&project.check(&["--module", "names"]));
+    assert_eq!(diamond["fixes"][0]["title"], "change guava from 20.0 to 33.5.0-jre", "{diamond:#}");
     assert!(alarms(&project.check(&["healthy"]).expect_status(0)).is_empty());
     project.refuses(&["--module", "helthy"], "did you mean `healthy`?");
     assert!(alarms(&project.check(&["provided", "--supplied", "com.google.guava:*"]).expect_status(0)).is_empty());

@@ -4,4 +4,5 @@ mod archives;
 mod boot;
 mod builds;
 mod fixture;
+mod layouts;
 mod settings;

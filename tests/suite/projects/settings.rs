@@ -74,6 +74,7 @@ fn a_project_that_cannot_be_modelled_says_what_to_write() {
     Fixture::new("-- build.sbt --\n-- lib/a.jar --").refuses(&[], "class-path = [\"@classpath.txt\"]");
     Fixture::new("-- MODULE.bazel --").refuses(&[], "is a Bazel project");
     Fixture::new("-- settings.gradle --\n-- app/src/main/AndroidManifest.xml --").refuses(&[], "an Android module");
+    Fixture::new("-- services/api/pom.xml --").refuses(&[], "Name one of those in it: services/api");
     Fixture::new("").refuses(&[], "there is nothing to check");
 }
 
