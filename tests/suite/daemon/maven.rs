@@ -9,7 +9,7 @@ use super::client::{Client, bytes, edited, path, uri};
 use super::editing::titled;
 use crate::support::{copy_tree, jdk, repository, run, scratch, write};
 
-const FINDINGS: [&str; 2] = ["Main.java:10 missing-class", "pom.xml:15 missing-class"];
+const FINDINGS: [&str; 2] = ["Main.java:10 missing-class", "pom.xml:13 missing-class"];
 
 #[test]
 fn follows_real_builds_and_fixes_the_pom() {
@@ -40,7 +40,7 @@ fn follows_real_builds_and_fixes_the_pom() {
     assert!(on_pom.all(|it| it["diagnostics"].as_array().unwrap().len() == 1), "a build made the finding flicker");
 
     let cause = client.diagnostics[&pom][0].clone();
-    assert!(settings[bytes(&settings, &cause["range"])].contains("provided"));
+    assert_eq!(&settings[bytes(&settings, &cause["range"])], "money");
     assert_eq!(path(&cause["relatedInformation"][0]["location"]["uri"]), main);
     assert_eq!(
         titled(&client.actions(&pom, &cause["range"]), "to compile")["command"]["arguments"],

@@ -66,7 +66,7 @@ fn annotations_are_escaped_and_relative_to_the_repository() {
     let text = run(sample.check().args(["--format", "github"]).current_dir(sample.path().join("out"))).stdout;
     let [annotation, closing] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
     assert!(
-        annotation.starts_with("::error file=src/app/Main.java,line=4,col=21,endColumn=26,title=init-throws::"),
+        annotation.starts_with("::error file=src/app/Main.java,line=4,col=31,endColumn=52,title=init-throws::"),
         "{text}"
     );
     assert!(annotation.contains(" 100%25 ") && annotation.contains("%0Athrows: "), "{text}");
