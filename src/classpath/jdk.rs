@@ -1,11 +1,13 @@
 //! The JDK that will run the program, read from its own files.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
+use rustc_hash::FxHashMap;
 
 use super::folder::Stamp;
-use super::{ClassError, Image, Location, Store};
+use super::{ClassError, Image, Location, Store, symbols};
 use crate::classfile::{ClassFile, ModuleInfo, Trust};
 
 /// HotSpot 8's boot class path, in order.
@@ -20,6 +22,7 @@ pub struct Jdk {
     pub runtime: Runtime,
     /// The file that holds `Object`, as it was when read.
     core: (PathBuf, Stamp),
+    symbols: OnceLock<FxHashMap<Box<str>, usize>>,
 }
 
 pub enum Runtime {
@@ -53,6 +56,7 @@ impl Jdk {
             version: version.map(|version| version.trim_matches('"').to_owned()),
             runtime,
             core: (core, stamp),
+            symbols: OnceLock::new(),
         })
     }
 
@@ -69,6 +73,11 @@ impl Jdk {
     /// The highest major version of class files that it accepts.
     pub fn class_version(&self) -> u16 {
         self.release + 44
+    }
+
+    /// Where a method's name lies among those that the JVM knows before it loads any class.
+    pub fn symbol_offset(&self, name: &str) -> Option<usize> {
+        self.symbols.get_or_init(|| self.core.0.parent().map(symbols::read).unwrap_or_default()).get(name).copied()
     }
 
     pub fn image(&self) -> Option<&Image> {

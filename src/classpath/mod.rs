@@ -13,6 +13,7 @@ mod listing;
 mod manifest;
 mod signing;
 mod store;
+mod symbols;
 
 pub use declared::{Declared, Need};
 pub use entry::{ClassError, Entry, Location};

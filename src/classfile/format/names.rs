@@ -149,7 +149,7 @@ const KINDS: [u8; 256] = {
             b'.' | b';' | b'[' => SEPARATOR,
             b'/' => SLASH,
             b'<' | b'>' => ANGLE,
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' => 0,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0 => 0,
             _ => OTHER_SIGN,
         };
         byte += 1;

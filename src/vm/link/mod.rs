@@ -26,7 +26,7 @@ impl Vm<'_> {
         let link = || {
             let set_aside = self.sweep.as_ref().and_then(|sweep| sweep.take_file(class));
             class.superclass.iter().chain(&class.interfaces).try_for_each(|&supertype| self.link(supertype))?;
-            verify::verify(self, class, set_aside.as_ref().unwrap_or(&class.file))?;
+            self.verify(class, set_aside.as_ref().unwrap_or(&class.file))?;
             self.constrain_overrides(class)
         };
         class.linked.get_or_init(link).clone()

@@ -122,7 +122,7 @@ impl Verifier<'_> {
             }
             true => refuse(format!("Register {pair} contains wrong type")),
             false if slots == 2 && !is_set => refuse("get long/double overflows locals"),
-            false if index >= self.max_locals => refuse("Illegal local variable number"),
+            false if index >= self.max_locals => refuse("Local variable table overflow"),
             false => refuse("Bad local variable type"),
         }
     }

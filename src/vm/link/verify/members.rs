@@ -74,6 +74,9 @@ impl<'a> Verifier<'a> {
             None if operand(3) != 0 || operand(4) != 0 => {
                 refuse("Third and fourth operand bytes of invokedynamic must be zero")
             }
+            _ if self.inferring && invoke != Some(Invoke::Special) && method.name == "<init>" => {
+                refuse("Must call initializers using invokespecial")
+            }
             _ if method.name.starts_with('<') && (invoke != Some(Invoke::Special) || method.name != "<init>") => {
                 refuse("Illegal call to internal method")
             }

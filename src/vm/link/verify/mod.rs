@@ -24,7 +24,7 @@ use stack_map::MapFrame;
 use types::{Type, Types};
 
 use crate::classfile::descriptor::{dotted, java_method};
-use crate::classfile::{ClassFile, Code, Handler, Member};
+use crate::classfile::{ClassFile, Code, Handler, Member, Version};
 use crate::vm::{Class, ClassId, Failure, MethodId, Site, Thrown, Vm};
 
 const FIRST_WITH_STACK_MAPS: u16 = 50;
@@ -43,6 +43,7 @@ pub struct Absent {
 }
 
 /// Why verification of a method ends early.
+#[derive(PartialEq, Eq)]
 enum Stop {
     /// A `VerifyError`.
     Refused(Cow<'static, str>),
@@ -105,15 +106,16 @@ struct Verifier<'a> {
     deferred: Vec<(Type, Type)>,
 }
 
-pub(super) fn verify(vm: &Vm, class: &Class, file: &ClassFile) -> Result<(), Failure> {
-    if !file.methods.iter().any(Member::has_code) {
-        return Ok(());
-    }
-    let mut verifier = Verifier::new(vm, class, file);
-    verifier.verify_class().map_err(|stop| verifier.failure(*stop))
-}
-
 impl Vm<'_> {
+    /// Verifies `file` as the code of `class`, whose supertypes it must have. [`Vm::link`] remembers the outcome.
+    pub fn verify(&self, class: &Class, file: &ClassFile) -> Result<(), Failure> {
+        if !file.methods.iter().any(Member::has_code) {
+            return Ok(());
+        }
+        let mut verifier = Verifier::new(self, class, file);
+        verifier.verify_class().map_err(|stop| verifier.failure(*stop))
+    }
+
     /// Every class that the verifier would fail to load while it links `class` and its supertypes.
     /// HotSpot stops at one of them: [`Vm::link`] names the likeliest.
     pub fn absent_for_linking(&self, class: ClassId) -> Vec<Absent> {
@@ -172,28 +174,49 @@ impl<'a> Verifier<'a> {
 
     fn verify_class(&mut self) -> Checked {
         let outcome = self.verify_methods();
-        let is_refused = outcome.as_ref().is_err_and(|stop| matches!(**stop, Stop::Refused(_) | Stop::Malformed(_)));
-        if !self.file.version.is_known() {
-            return outcome.or_else(|stop| if matches!(*stop, Stop::Unloadable(_)) { Err(stop) } else { Ok(()) });
+        let Err(first) = &outcome else { return outcome };
+        match (&**first, self.file.version) {
+            (Stop::Unloadable(_), _) => outcome,
+            (_, version) if !version.is_known() => Ok(()),
+            (Stop::Refused(message), Version { major: FIRST_WITH_STACK_MAPS, .. }) => {
+                let site = self.site;
+                self.inferring = true;
+                // If both refuse the class, it is the type checker's message that is shown.
+                self.verify_methods().or_else(|second| match *second {
+                    Stop::Refused(_) => {
+                        (self.site, self.inferring) = (site, false);
+                        refuse(message.clone())
+                    }
+                    _ => Err(second),
+                })
+            }
+            (Stop::Malformed(_), Version { major: FIRST_WITH_STACK_MAPS, .. }) => {
+                self.inferring = true;
+                self.verify_methods()
+            }
+            _ => outcome,
         }
-        if !is_refused || self.file.version.major != FIRST_WITH_STACK_MAPS {
-            return outcome;
-        }
-        self.inferring = true;
-        self.verify_methods()
     }
 
+    /// Leaves `site` at the failure that HotSpot would meet first.
     fn verify_methods(&mut self) -> Checked {
-        // The order takes time to find, and it matters only if something fails.
-        let mut methods = 0..self.file.methods.len() as u16;
-        if self.absent.is_none() && methods.all(|method| self.verify_method(method).is_ok()) {
-            return Ok(());
+        let mut failures = Vec::new();
+        for method in 0..self.file.methods.len() as u16 {
+            match self.verify_method(method) {
+                Err(stop) if *stop == Stop::TooLarge => return Err(stop),
+                Err(stop) => failures.push((self.site, stop)),
+                Ok(()) => {}
+            }
         }
-        let mut order = order::hotspot_order(self.file);
-        if self.inferring {
-            order.reverse();
+        if failures.windows(2).any(|pair| pair[0].1 != pair[1].1) {
+            failures.sort_by_cached_key(|(site, _)| self.order_of(site.method.index));
+            if self.inferring {
+                failures.reverse();
+            }
         }
-        order.into_iter().try_for_each(|method| self.verify_method(method))
+        let Some((site, stop)) = failures.into_iter().next() else { return Ok(()) };
+        self.site = site;
+        Err(stop)
     }
 
     fn verify_method(&mut self, index: u16) -> Checked {

@@ -46,11 +46,11 @@ impl Verifier<'_> {
         frame.stack = 0..0;
         match tag {
             0..=63 | 251 => {}
-            64..=127 | 247 => frame.stack = self.read_types(reader, 1, frame)?,
+            64..=127 | 247 => frame.stack = self.read_types(reader, 1, self.max_stack, frame)?,
             128..=246 => return malformed("reserved frame type"),
             248..=250 => {
                 for _ in tag..251 {
-                    let Some(last) = self.slots[frame.locals.clone()].last() else { return malformed("bad chop") };
+                    let Some(last) = self.slots[frame.locals.clone()].last() else { return too_many() };
                     frame.locals.end -= if *last == Type::HIGH { 2 } else { 1 };
                 }
                 frame.this_uninitialized = self.slots[frame.locals.clone()].contains(&Type::UNINITIALIZED_THIS);
@@ -58,24 +58,28 @@ impl Verifier<'_> {
             252..=254 => {
                 let start = self.slots.len();
                 self.slots.extend_from_within(frame.locals.clone());
-                frame.locals = start..self.read_types(reader, u16::from(tag - 251), frame)?.end;
+                let room = self.max_locals.saturating_sub(frame.locals.len());
+                frame.locals = start..self.read_types(reader, u16::from(tag - 251), room, frame)?.end;
             }
             255 => {
                 frame.this_uninitialized = false;
                 let count = need(reader.u16())?;
-                frame.locals = self.read_types(reader, count, frame)?;
+                frame.locals = self.read_types(reader, count, self.max_locals, frame)?;
                 let count = need(reader.u16())?;
-                frame.stack = self.read_types(reader, count, frame)?;
+                frame.stack = self.read_types(reader, count, self.max_stack, frame)?;
             }
         }
         self.check_size(self.slots.len())?;
-        if frame.locals.len() > self.max_locals || frame.stack.len() > self.max_stack {
-            return malformed("bad type array size");
-        }
         Ok(delta)
     }
 
-    fn read_types(&mut self, reader: &mut Reader, count: u16, frame: &mut MapFrame) -> Checked<Range<usize>> {
+    fn read_types(
+        &mut self,
+        reader: &mut Reader,
+        count: u16,
+        room: usize,
+        frame: &mut MapFrame,
+    ) -> Checked<Range<usize>> {
         const PLAIN: [Type; 7] =
             [Type::TOP, Type::INT, Type::FLOAT, Type::DOUBLE, Type::LONG, Type::NULL, Type::UNINITIALIZED_THIS];
         let start = self.slots.len();
@@ -97,8 +101,12 @@ impl Verifier<'_> {
             frame.this_uninitialized |= value == Type::UNINITIALIZED_THIS;
             push_slots(&mut self.slots, value);
         }
-        Ok(start..self.slots.len())
+        if self.slots.len() - start > room { too_many() } else { Ok(start..self.slots.len()) }
     }
+}
+
+fn too_many<T>() -> Checked<T> {
+    Err(Stop::Malformed("StackMapTable format error: bad type array size".into()).into())
 }
 
 fn need<T>(read: Option<T>) -> Checked<T> {

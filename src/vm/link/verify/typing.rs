@@ -44,7 +44,9 @@ impl Verifier<'_> {
             I::MonitorEnter | I::MonitorExit if self.inferring => return self.pop(Type::OBJECT).map(drop),
             I::IfSame(..) => return self.discard(Kind::Reference, 2),
             I::IfNull(..) | I::MonitorEnter | I::MonitorExit => return self.discard(Kind::Reference, 1),
-            I::Jsr(_) | I::Ret(_) => return refuse("Bad instruction"),
+            I::Jsr(_) | I::Ret(_) => {
+                return refuse(format!("Bad instruction: {:x}", self.code[usize::from(self.site.pc)]));
+            }
             I::Switch(switch) => return self.check_switch(switch).and_then(|()| self.discard(Kind::Int, 1)),
             I::Return(kind) => return self.leave(kind),
             I::GetStatic(_) | I::PutStatic(_) | I::GetField(_) | I::PutField(_) => return self.access(instruction),
