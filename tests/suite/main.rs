@@ -4,10 +4,12 @@ pub mod support;
 
 mod bad_input;
 mod cases;
+mod classes;
 mod cli;
 mod daemon;
 mod example;
 mod explain;
+mod fuzz;
 mod layers;
 mod modules;
 mod projects;
