@@ -49,6 +49,7 @@ impl<'a> Attributes<'a> {
 impl<'a> Iterator for Attributes<'a> {
     type Item = (&'a str, &'a [u8]);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         self.left = self.left.checked_sub(1)?;
         let name = self.pool.text(self.reader.u16()?);
@@ -78,14 +79,12 @@ impl ClassFile {
 
     pub fn bootstrap_method(&self, index: u16) -> Option<BootstrapMethod> {
         let mut reader = self.attributes().get("BootstrapMethods")?;
-        if index >= reader.u16()? {
-            return None;
-        }
-        for _ in 0..index {
-            reader.u16()?;
-            let arguments = reader.u16()?;
-            reader.take(2 * usize::from(arguments))?;
-        }
+        let skip = |reader: &mut Reader| {
+            let (start, _handle, arguments) = (reader.position(), reader.u16()?, reader.u16()?);
+            reader.take(2 * usize::from(arguments)).map(|_| start as u32)
+        };
+        let starts = self.bootstraps.get_or_init(|| { reader }.list(skip).unwrap_or_default().into());
+        reader.take(*starts.get(usize::from(index))? as usize)?;
         Some(BootstrapMethod { handle: reader.u16()?, arguments: reader.list(Reader::u16)? })
     }
 

@@ -39,7 +39,7 @@ impl<'a> Code<'a> {
     }
 
     /// The instruction at `pc`, and the offset of the next one.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, pc: u16) -> Result<(Instruction<'a>, u16), Malformed> {
         Instruction::decode(self.bytes, pc)
     }

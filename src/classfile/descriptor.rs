@@ -12,7 +12,7 @@ pub fn parameters(method: &str) -> impl Iterator<Item = &str> + Clone {
         let element = bytes.iter().position(|&byte| byte != b'[')?;
         let last = match bytes[element] {
             b')' => return None,
-            b'L' => element + bytes[element..].iter().position(|&byte| byte == b';')?,
+            b'L' => element + memchr::memchr(b';', &bytes[element..])?,
             _ => element,
         };
         let (parameter, after) = rest.split_at_checked(last + 1)?;
@@ -72,7 +72,7 @@ pub fn element_class(class: &str) -> Option<&str> {
 
 /// `java/util` for `java/util/List`; empty for the unnamed package.
 pub fn package_of(class: &str) -> &str {
-    class.rsplit_once('/').map_or("", |(package, _)| package)
+    &class[..memchr::memrchr(b'/', class.as_bytes()).unwrap_or(0)]
 }
 
 /// The binary name: `java.util.Map$Entry`.

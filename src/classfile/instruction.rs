@@ -145,7 +145,7 @@ const LENGTHS: [u8; 256] = {
 impl<'a> Instruction<'a> {
     /// The instruction at `pc`, and the offset of the next one. A branch out of the range of
     /// offsets gets the target `u16::MAX`, where no instruction can start.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(code: &'a [u8], pc: u16) -> Result<(Instruction<'a>, u16), Malformed> {
         let mut reader = Reader::at(code, pc.into());
         let instruction = Instruction::read(&mut reader, pc).ok_or(Malformed)?;
@@ -158,8 +158,13 @@ impl<'a> Instruction<'a> {
         match usize::from(pc) + usize::from(LENGTHS[usize::from(code[usize::from(pc)])]) {
             next if next > code.len() => Err(Malformed),
             next if next > pc.into() => Ok(next as u16),
-            _ => Instruction::decode(code, pc).map(|(_, next)| next),
+            _ => Instruction::skip_by_decoding(code, pc),
         }
+    }
+
+    #[cold]
+    fn skip_by_decoding(code: &[u8], pc: u16) -> Result<u16, Malformed> {
+        Instruction::decode(code, pc).map(|(_, next)| next)
     }
 
     #[inline(always)]
@@ -232,6 +237,7 @@ impl<'a> Instruction<'a> {
     }
 
     /// Whether the next instruction can run directly after this one.
+    #[inline(always)]
     pub fn falls_through(&self) -> bool {
         use Instruction as I;
         !matches!(self, I::Goto(_) | I::Jsr(_) | I::Ret(_) | I::Switch(_) | I::Return(_) | I::Throw)
@@ -326,8 +332,7 @@ impl Shuffle {
     pub fn apply<T: Copy>(self, stack: &mut Vec<T>) -> Option<()> {
         let (taken, order) = self.effect();
         let base = stack.len().checked_sub(taken)?;
-        let mut slots = [stack[base]; 4];
-        slots[..taken].copy_from_slice(&stack[base..]);
+        let slots: [T; 4] = std::array::from_fn(|slot| stack[base + slot.min(taken - 1)]);
         stack.truncate(base);
         stack.extend(order.iter().map(|&slot| slots[slot]));
         Some(())

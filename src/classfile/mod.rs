@@ -30,6 +30,7 @@ pub use pool::{Constant, HandleKind, MemberRef, Pool, RefKind};
 pub use reader::Reader;
 
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use rustc_hash::FxBuildHasher;
 
@@ -60,6 +61,8 @@ pub struct ClassFile {
     super_class: u16,
     interfaces: Box<[u16]>,
     attributes: u32,
+    /// Where each bootstrap method starts in its attribute. Scala writes thousands into one class.
+    bootstraps: OnceLock<Box<[u32]>>,
 }
 
 /// A field or a method (§4.5, §4.6).
@@ -68,6 +71,8 @@ pub struct Member {
     pub flags: Flags,
     name: u16,
     descriptor: u16,
+    /// That of its [`Signature`].
+    hash: u32,
     attributes: u32,
     /// Where the body of the `Code` attribute starts, or 0.
     code: u32,
@@ -78,6 +83,8 @@ pub struct Member {
 pub struct Members {
     list: Box<[Member]>,
     by_hash: Box<[(u32, u16)]>,
+    /// A Bloom filter. Most searches pass through many supertypes that lack the member.
+    filter: u128,
 }
 
 impl ClassFile {
@@ -94,20 +101,29 @@ impl ClassFile {
         self.interfaces.iter().filter_map(|&index| self.pool.class(index))
     }
 
+    #[inline]
     pub fn name_of(&self, member: &Member) -> &str {
         self.pool.text(member.name)
     }
 
+    #[inline]
     pub fn descriptor_of(&self, member: &Member) -> &str {
         self.pool.text(member.descriptor)
     }
 
+    #[inline]
+    pub fn signature_of(&self, member: &Member) -> Signature<'_> {
+        Signature { hash: member.hash, name: self.name_of(member), descriptor: self.descriptor_of(member) }
+    }
+
     /// The index in `methods` of the method that this class itself declares.
+    #[inline]
     pub fn find_method(&self, signature: Signature) -> Option<u16> {
         self.methods.find(&self.pool, signature)
     }
 
     /// The index in `fields` of the field that this class itself declares.
+    #[inline]
     pub fn find_field(&self, signature: Signature) -> Option<u16> {
         self.fields.find(&self.pool, signature)
     }
@@ -158,14 +174,24 @@ impl<'a> Signature<'a> {
 }
 
 impl Members {
-    fn new(pool: &Pool, list: Vec<Member>) -> Members {
-        let hash = |member: &Member| Signature::new(pool.text(member.name), pool.text(member.descriptor)).hash;
-        let mut by_hash: Box<[(u32, u16)]> = list.iter().map(hash).zip(0..=u16::MAX).collect();
-        by_hash.sort_unstable();
-        Members { list: list.into(), by_hash }
+    fn new(list: Vec<Member>) -> Members {
+        let mut by_hash: Box<[(u32, u16)]> = list.iter().map(|member| member.hash).zip(0..=u16::MAX).collect();
+        by_hash.sort_unstable_by_key(|&(hash, index)| u64::from(hash) << 16 | u64::from(index));
+        let filter = list.iter().fold(0, |filter, member| filter | Members::bits(member.hash));
+        Members { list: list.into(), by_hash, filter }
     }
 
+    #[inline]
+    fn bits(hash: u32) -> u128 {
+        1 << (hash % 128) | 1 << (hash / 128 % 128)
+    }
+
+    #[inline]
     fn find(&self, pool: &Pool, signature: Signature) -> Option<u16> {
+        if Members::bits(signature.hash) & !self.filter == 0 { self.search(pool, signature) } else { None }
+    }
+
+    fn search(&self, pool: &Pool, signature: Signature) -> Option<u16> {
         let first = self.by_hash.partition_point(|&(hash, _)| hash < signature.hash);
         let candidates = self.by_hash[first..].iter().take_while(|&&(hash, _)| hash == signature.hash);
         candidates.map(|&(_, index)| index).find(|&index| {

@@ -19,12 +19,14 @@ impl ClassFile {
             chosen.iter().map(copy_one).collect()
         };
         let (fields, methods) = (copy(&self.fields, fields), copy(&self.methods, methods));
+        // `Pool::read` expects something after the last entry.
+        bytes.extend([0; 2]);
         let pool = if last == 0 { Pool::default() } else { Pool::read(bytes.into(), 0, None).ok()?.0 };
         Some(ClassFile {
             version: self.version,
             flags: self.flags,
-            fields: Members::new(&pool, fields),
-            methods: Members::new(&pool, methods),
+            fields: Members::new(fields),
+            methods: Members::new(methods),
             pool,
             attributes: u32::MAX,
             ..ClassFile::default()

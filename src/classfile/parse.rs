@@ -1,6 +1,6 @@
 //! Reads the structure of a class file (JVMS 25 §4.1).
 
-use super::{ClassFile, Flags, Member, Members, Pool, Reader, Version, format};
+use super::{ClassFile, Flags, Member, Members, Pool, Reader, Signature, Version, format};
 
 const MAGIC: u32 = 0xCAFE_BABE;
 
@@ -81,22 +81,23 @@ fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<Cl
         this_class: reader.u16()?,
         super_class: reader.u16()?,
         interfaces: reader.list(Reader::u16)?.into(),
-        fields: Members::new(pool, reader.list(|reader| read_member(pool, reader))?),
-        methods: Members::new(pool, reader.list(|reader| read_member(pool, reader))?),
+        fields: Members::new(reader.list(|reader| read_member(pool, reader))?),
+        methods: Members::new(reader.list(|reader| read_member(pool, reader))?),
         attributes: reader.position() as u32,
-        pool: Pool::default(),
+        ..ClassFile::default()
     };
     skip_attributes(pool, reader)?;
     Some(file)
 }
 
 fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
-    let (flags, name) = (reader.u16()?, reader.u16()?);
+    let (flags, name, descriptor) = (reader.u16()?, reader.u16()?, reader.u16()?);
     Some(Member {
         // An initializer's other flags mean nothing (§4.6).
         flags: Flags(if pool.text(name) == "<clinit>" { Flags::STATIC } else { flags }),
         name,
-        descriptor: reader.u16()?,
+        descriptor,
+        hash: Signature::new(pool.text(name), pool.text(descriptor)).hash,
         attributes: reader.position() as u32,
         code: skip_attributes(pool, reader)?,
     })

@@ -1,6 +1,9 @@
 //! The constant pool (JVMS 25 §4.4): where each entry lies, and its value on demand.
 
-use super::text::{code_units, decode, is_modified_utf8, is_plain};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::text::{code_units, decode, is_modified_utf8, plain_end};
 use super::{FormatError, Reader, Signature};
 
 pub(super) const UTF8: u8 = 1;
@@ -21,19 +24,52 @@ pub(super) const INVOKE_DYNAMIC: u8 = 18;
 pub(super) const MODULE: u8 = 19;
 pub(super) const PACKAGE: u8 = 20;
 
-/// Marks the offset of a Utf8 entry that is not plain ASCII.
-const DECODED: u32 = 1 << 31;
+/// By tag, the size of an entry's fixed part, and the version that brought it.
+const LAYOUTS: [Option<(u8, u16)>; 256] = {
+    let (mut layouts, mut tag) = ([None; 256], 0);
+    while tag <= PACKAGE {
+        layouts[tag as usize] = match tag {
+            UTF8 | CLASS | STRING => Some((2, 0)),
+            INTEGER | FLOAT | FIELD | METHOD | INTERFACE_METHOD | NAME_AND_TYPE => Some((4, 0)),
+            LONG | DOUBLE => Some((8, 0)),
+            METHOD_HANDLE => Some((3, 51)),
+            METHOD_TYPE => Some((2, 51)),
+            DYNAMIC => Some((4, 55)),
+            INVOKE_DYNAMIC => Some((4, 51)),
+            MODULE | PACKAGE => Some((2, 53)),
+            _ => None,
+        };
+        tag += 1;
+    }
+    layouts
+};
 
-/// A class file's bytes, and the offset of each constant in them.
+/// A class file's bytes, and an index of the constants in them.
 #[derive(Default)]
 pub struct Pool {
     bytes: Box<[u8]>,
+    slots: Box<[Slot]>,
+    /// The Utf8 entries that are not plain, by index. Most are a compiler's metadata, and never asked for.
+    decoded: Box<[(u16, OnceLock<Box<str>>)]>,
+}
+
+/// Enough of an entry to follow it to others without a look at the bytes.
+#[derive(Clone, Copy, Default)]
+struct Slot {
     /// 0 for an index that holds no constant.
-    tags: Box<[u8]>,
-    /// Where each entry's body starts.
-    offsets: Box<[u32]>,
-    /// The Utf8 entries that are not ASCII, by index.
-    decoded: Box<[(u16, Box<str>)]>,
+    tag: u8,
+    /// Whether it is a Utf8 entry, and all ASCII.
+    is_plain: bool,
+    /// The first two bytes after the tag.
+    first: u16,
+    /// The next two bytes; for Utf8, Long and Double, their offset.
+    rest: u32,
+}
+
+impl Slot {
+    fn text(self) -> Range<usize> {
+        self.rest as usize..self.rest as usize + usize::from(self.first)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,39 +167,44 @@ impl Pool {
         if count == 0 {
             return refuse("Illegal constant pool size 0".into());
         }
-        let (mut tags, mut offsets) = (vec![0; count].into_boxed_slice(), vec![0; count].into_boxed_slice());
-        let mut decoded = Vec::new();
-        let mut index = 1;
+        let (mut slots, mut decoded) = (vec![Slot::default(); count].into_boxed_slice(), Vec::new());
+        let (mut index, mut offset) = (1, reader.position());
         while index < count {
-            let tag = reader.u8().ok_or_else(FormatError::truncated)?;
-            (tags[index], offsets[index]) = (tag, reader.position() as u32);
-            let size = match tag {
-                UTF8 => reader.u16().ok_or_else(FormatError::truncated)?,
-                CLASS | STRING => 2,
-                INTEGER | FLOAT | FIELD | METHOD | INTERFACE_METHOD | NAME_AND_TYPE => 4,
-                LONG | DOUBLE if index + 1 == count => return refuse(format!("Invalid constant pool entry {index}")),
-                LONG | DOUBLE => 8,
-                METHOD_HANDLE..=INVOKE_DYNAMIC if major < if tag == DYNAMIC { 55 } else { 51 } => {
+            // The flags and the name follow the pool, so this much is there in any whole file.
+            let Some(&[tag, a, b, c, d]) = bytes.get(offset..).and_then(<[u8]>::first_chunk) else {
+                return Err(FormatError::truncated());
+            };
+            let size = match LAYOUTS[usize::from(tag)] {
+                Some((size, since)) if major >= since => usize::from(size),
+                Some(_) if tag < MODULE => {
                     return refuse(format!("Class file version does not support constant tag {tag}"));
                 }
-                METHOD_TYPE => 2,
-                METHOD_HANDLE => 3,
-                DYNAMIC | INVOKE_DYNAMIC => 4,
-                MODULE | PACKAGE if major >= 53 => 2,
                 _ => return refuse(format!("Unknown constant tag {tag}")),
             };
-            let body = reader.take(size.into()).ok_or_else(FormatError::truncated)?;
-            if tag == UTF8 && !is_plain(body) {
-                if checked.is_some() && !is_modified_utf8(body, major <= 47) {
-                    return refuse("Illegal UTF8 string in constant pool".into());
+            let mut slot = Slot { tag, is_plain: false, first: u16::from_be_bytes([a, b]), rest: offset as u32 + 3 };
+            offset += 1 + size;
+            if tag == UTF8 {
+                offset = slot.text().end;
+                slot.is_plain = plain_end(&bytes, slot.text()) == offset;
+                if !slot.is_plain {
+                    let text = bytes.get(slot.text()).ok_or_else(FormatError::truncated)?;
+                    if checked.is_some() && !is_modified_utf8(text, major <= 47) {
+                        return refuse("Illegal UTF8 string in constant pool".into());
+                    }
+                    decoded.push((index as u16, OnceLock::new()));
                 }
-                offsets[index] |= DECODED;
-                decoded.push((index as u16, decode(body)));
+            } else if size < 8 {
+                slot.rest = u16::from_be_bytes([c, d]).into();
+            } else if index + 1 == count {
+                return refuse(format!("Invalid constant pool entry {index}"));
             }
-            index += 1 + usize::from(matches!(tag, LONG | DOUBLE));
+            slots[index] = slot;
+            index += 1 + size / 8;
         }
-        let end = reader.position();
-        Ok((Pool { bytes, tags, offsets, decoded: decoded.into() }, end))
+        match offset <= bytes.len() {
+            true => Ok((Pool { bytes, slots, decoded: decoded.into() }, offset)),
+            false => Err(FormatError::truncated()),
+        }
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -172,68 +213,73 @@ impl Pool {
 
     /// One more than the highest index.
     pub fn count(&self) -> u16 {
-        self.offsets.len() as u16
+        self.slots.len() as u16
+    }
+
+    #[inline(always)]
+    fn slot(&self, index: u16) -> Slot {
+        self.slots.get(usize::from(index)).copied().unwrap_or_default()
     }
 
     /// 0 where there is no entry.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tag(&self, index: u16) -> u8 {
-        self.tags.get(usize::from(index)).copied().unwrap_or(0)
+        self.slot(index).tag
     }
 
-    /// The bytes from the body of an entry that exists.
-    #[inline]
-    pub(super) fn raw(&self, index: u16) -> &[u8] {
-        &self.bytes[(self.offsets[usize::from(index)] & !DECODED) as usize..]
+    /// The one or two indexes that an entry holds.
+    #[inline(always)]
+    pub(super) fn words(&self, index: u16) -> [u16; 2] {
+        let slot = self.slot(index);
+        [slot.first, slot.rest as u16]
     }
 
-    /// The entry's tag, and a reader on its body.
-    #[inline]
-    fn entry(&self, index: u16) -> Option<(u8, Reader<'_>)> {
-        let tag = self.tag(index);
-        (tag != 0).then(|| (tag, Reader::new(self.raw(index))))
+    /// A MethodHandle entry's kind, and the index of its member.
+    pub(super) fn handle(&self, index: u16) -> (u8, u16) {
+        let [first, second] = self.words(index);
+        ((first >> 8) as u8, first << 8 | second >> 8)
     }
 
-    #[inline]
-    fn body(&self, index: u16, tag: u8) -> Option<Reader<'_>> {
-        (self.tag(index) == tag).then(|| Reader::new(self.raw(index)))
+    /// Where the text of a Utf8 entry lies among the bytes.
+    #[inline(always)]
+    pub(super) fn span(&self, index: u16) -> Range<usize> {
+        let slot = self.slot(index);
+        if slot.tag == UTF8 { slot.text() } else { 0..0 }
     }
 
-    #[inline]
-    fn raw_utf8(&self, index: u16) -> Option<&[u8]> {
-        let mut body = self.body(index, UTF8)?;
-        let length = body.u16()?;
-        body.take(length.into())
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn utf8(&self, index: u16) -> Option<&str> {
-        let raw = self.raw_utf8(index)?;
-        if self.offsets[usize::from(index)] & DECODED == 0 {
-            // SAFETY: `read` marks every Utf8 entry that is not ASCII, and the bytes never change.
-            return Some(unsafe { std::str::from_utf8_unchecked(raw) });
+        let slot = self.slot(index);
+        if !slot.is_plain {
+            return self.decoded(index);
         }
+        // SAFETY: `read` has found these bytes to be ASCII, and they never change.
+        Some(unsafe { std::str::from_utf8_unchecked(self.bytes.get(slot.text())?) })
+    }
+
+    #[cold]
+    fn decoded(&self, index: u16) -> Option<&str> {
         let place = self.decoded.binary_search_by_key(&index, |entry| entry.0).ok()?;
-        Some(&self.decoded[place].1)
+        Some(self.decoded[place].1.get_or_init(|| decode(&self.bytes[self.span(index)])))
     }
 
     /// Appends a Utf8 entry as a class file holds it.
     pub(super) fn copy_utf8(&self, index: u16, bytes: &mut Vec<u8>) {
-        let text = self.raw_utf8(index).unwrap_or_default();
+        let text = &self.bytes[self.span(index)];
         bytes.push(UTF8);
         bytes.extend((text.len() as u16).to_be_bytes());
         bytes.extend(text);
     }
 
     /// A Utf8 entry whose index has been checked.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, index: u16) -> &str {
         self.utf8(index).unwrap_or_default()
     }
 
     /// A Utf8 entry exactly as a Java string holds it, lone surrogates included.
     pub fn utf16(&self, index: u16) -> impl Iterator<Item = u16> {
-        code_units(self.raw_utf8(index).unwrap_or_default())
+        code_units(&self.bytes[self.span(index)])
     }
 
     /// The name in a Class entry: internal form, or a descriptor for an array.
@@ -244,28 +290,27 @@ impl Pool {
 
     #[inline]
     pub fn class_name_index(&self, index: u16) -> Option<u16> {
-        self.body(index, CLASS)?.u16()
+        (self.tag(index) == CLASS).then(|| self.words(index)[0])
     }
 
     #[inline]
     pub fn name_and_type_indexes(&self, index: u16) -> Option<(u16, u16)> {
-        let mut body = self.body(index, NAME_AND_TYPE)?;
-        Some((body.u16()?, body.u16()?))
+        (self.tag(index) == NAME_AND_TYPE).then(|| self.words(index).into())
     }
 
     /// A member reference's kind, class and NameAndType. A call site has no kind, and a bootstrap
     /// method in the place of the class.
     #[inline]
     pub fn reference_indexes(&self, index: u16) -> Option<(Option<RefKind>, u16, u16)> {
-        let (tag, mut body) = self.entry(index)?;
-        let kind = match tag {
+        let kind = match self.tag(index) {
             FIELD => Some(RefKind::Field),
             METHOD => Some(RefKind::Method),
             INTERFACE_METHOD => Some(RefKind::InterfaceMethod),
             INVOKE_DYNAMIC => None,
             _ => return None,
         };
-        Some((kind, body.u16()?, body.u16()?))
+        let [class, name_and_type] = self.words(index);
+        Some((kind, class, name_and_type))
     }
 
     #[inline]
@@ -283,30 +328,34 @@ impl Pool {
 
     /// `None` if there is no entry at `index`, or it points at entries of the wrong kind.
     pub fn get(&self, index: u16) -> Option<Constant<'_>> {
-        let (tag, mut body) = self.entry(index)?;
+        let Slot { tag, first, rest, .. } = self.slot(index);
+        let narrow = || u32::from(first) << 16 | rest;
+        let wide = || Reader::at(&self.bytes, rest as usize - 2).u64();
         Some(match tag {
             UTF8 => Constant::Utf8(self.utf8(index)?),
-            INTEGER => Constant::Integer(body.u32()? as i32),
-            FLOAT => Constant::Float(f32::from_bits(body.u32()?)),
-            LONG => Constant::Long(body.u64()? as i64),
-            DOUBLE => Constant::Double(f64::from_bits(body.u64()?)),
-            CLASS => Constant::Class(self.class(index)?),
-            STRING => Constant::String(body.u16().filter(|&text| self.raw_utf8(text).is_some())?),
+            INTEGER => Constant::Integer(narrow() as i32),
+            FLOAT => Constant::Float(f32::from_bits(narrow())),
+            LONG => Constant::Long(wide()? as i64),
+            DOUBLE => Constant::Double(f64::from_bits(wide()?)),
+            CLASS => Constant::Class(self.utf8(first)?),
+            STRING if self.tag(first) == UTF8 => Constant::String(first),
             FIELD | METHOD | INTERFACE_METHOD => Constant::Member(self.member(index)?),
             NAME_AND_TYPE => self.name_and_type(index).map(|(name, kind)| Constant::NameAndType(name, kind))?,
-            METHOD_HANDLE => Constant::MethodHandle(HandleKind::from_byte(body.u8()?)?, body.u16()?),
-            METHOD_TYPE => Constant::MethodType(self.utf8(body.u16()?)?),
+            METHOD_HANDLE => {
+                let (kind, member) = self.handle(index);
+                Constant::MethodHandle(HandleKind::from_byte(kind)?, member)
+            }
+            METHOD_TYPE => Constant::MethodType(self.utf8(first)?),
             DYNAMIC | INVOKE_DYNAMIC => {
-                let bootstrap = body.u16()?;
-                let (name, descriptor) = self.name_and_type(body.u16()?)?;
+                let (bootstrap, (name, descriptor)) = (first, self.name_and_type(rest as u16)?);
                 if tag == DYNAMIC {
                     Constant::Dynamic { bootstrap, name, descriptor }
                 } else {
                     Constant::InvokeDynamic { bootstrap, name, descriptor }
                 }
             }
-            MODULE => Constant::Module(self.utf8(body.u16()?)?),
-            PACKAGE => Constant::Package(self.utf8(body.u16()?)?),
+            MODULE => Constant::Module(self.utf8(first)?),
+            PACKAGE => Constant::Package(self.utf8(first)?),
             _ => return None,
         })
     }

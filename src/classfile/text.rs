@@ -1,18 +1,56 @@
-//! Modified UTF-8 (JVMS 25 §4.4.7).
+//! Scans and decodes modified UTF-8 (JVMS 25 §4.4.7).
 
-/// Whether it is all ASCII, with no zero byte: such text is its own UTF-8.
-#[inline]
-pub(super) fn is_plain(raw: &[u8]) -> bool {
-    // No early exit, so that it compiles to vector instructions.
-    raw.iter().fold(true, |plain, &byte| plain & (byte as i8 > 0))
+use std::ops::Range;
+
+use wide::i8x32;
+
+/// 32 bytes, tested at once. Each test gives a bit for each byte, the first being the lowest.
+#[derive(Clone, Copy)]
+pub(super) struct Chunk(i8x32);
+
+impl Chunk {
+    /// Zeros stand past the end of `bytes`.
+    #[inline(always)]
+    fn at(bytes: &[u8], offset: usize) -> Chunk {
+        let padded = || std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0));
+        let chunk: [u8; 32] = bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(padded);
+        Chunk(i8x32::new(chunk.map(|byte| byte as i8)))
+    }
+
+    #[inline(always)]
+    pub fn any_of<const N: usize>(self, signs: &[u8; N]) -> u32 {
+        signs.iter().fold(i8x32::splat(0), |found, &sign| found | self.0.simd_eq(i8x32::splat(sign as i8))).to_bitmask()
+    }
+}
+
+/// The offset of the first byte in `span` that `stops` marks, or else the span's end.
+///
+/// Names are short, so a loop that ends exactly with them would spend its time on mispredicted
+/// branches. This one looks past their end. Chunks overlap by a byte, so that `stops` sees each pair.
+#[inline(always)]
+pub(super) fn scan(bytes: &[u8], span: Range<usize>, stops: impl Fn(Chunk) -> u32) -> usize {
+    let mut offset = span.start;
+    loop {
+        let found = stops(Chunk::at(bytes, offset));
+        if found != 0 || offset + 32 >= span.end {
+            return span.end.min(offset + found.trailing_zeros() as usize);
+        }
+        offset += 31;
+    }
+}
+
+/// Where the plain text at the start of `span` ends. It is ASCII with no zero byte, and so its own UTF-8.
+#[inline(always)]
+pub(super) fn plain_end(bytes: &[u8], span: Range<usize>) -> usize {
+    scan(bytes, span, |chunk| !chunk.0.simd_gt(i8x32::splat(0)).to_bitmask())
 }
 
 /// Old compilers wrote characters in more bytes than they need, so old class files may.
 pub(super) fn is_modified_utf8(mut raw: &[u8], allows_overlong: bool) -> bool {
     loop {
-        raw = match raw {
+        raw = match &raw[plain_end(raw, 0..raw.len())..] {
             [] => return true,
-            [1..=0x7f, rest @ ..] | [0xc0, 0x80, rest @ ..] | [0xc2..=0xdf, 0x80..=0xbf, rest @ ..] => rest,
+            [0xc0, 0x80, rest @ ..] | [0xc2..=0xdf, 0x80..=0xbf, rest @ ..] => rest,
             [0xe0, 0xa0..=0xbf, 0x80..=0xbf, rest @ ..] | [0xe1..=0xef, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] => rest,
             [0xc0 | 0xc1, 0x80..=0xbf, rest @ ..] | [0xe0, 0x80..=0xbf, 0x80..=0xbf, rest @ ..] if allows_overlong => {
                 rest
@@ -43,4 +81,22 @@ pub(super) fn decode(raw: &[u8]) -> Box<str> {
     char::decode_utf16(code_units(raw))
         .map(|unit| unit.unwrap_or_else(|lone| stand_in(lone.unpaired_surrogate())))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_finds_a_pair_wherever_it_stands() {
+        let doubled = |chunk: Chunk| chunk.any_of(b"/") & chunk.any_of(b"/") >> 1;
+        for place in 0..99 {
+            let mut bytes = [b'a'; 100];
+            bytes[place..place + 2].fill(b'/');
+            for end in place + 2..=100 {
+                assert_eq!(scan(&bytes, 0..end, doubled), place);
+            }
+            assert_eq!(scan(&bytes, 0..place / 2, doubled), place / 2);
+        }
+    }
 }

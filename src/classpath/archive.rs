@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use libdeflater::Decompressor;
@@ -16,8 +16,6 @@ use rawzip::{CompressionMethod, FileReader, ReaderAt, ZipLocator};
 
 use super::listing::Listing;
 
-/// Handles kept open between reads, for the whole process. macOS allows 256 files by default.
-const MAX_OPEN_FILES: usize = 192;
 /// The largest compressed jar inside another that is inflated into memory.
 const MAX_NESTED_BYTES: u64 = 512 << 20;
 /// An archive's classes and jars may inflate to this much, and [`MAX_RATIO`] times its length more.
@@ -27,7 +25,19 @@ const MAX_RATIO: u64 = 20;
 const LOCAL_HEADER_BYTES: usize = 30;
 /// Enough for the name and extra fields of nearly every local header, so that one read will do.
 const HEADER_ALLOWANCE: usize = 320;
+/// The inflater is fastest while it has this much room ahead of its output.
+const SLACK: usize = 320;
+/// A thread's scratch memory is given back when one file has made it larger than this.
+const MAX_SCRATCH_BYTES: usize = 4 << 20;
 
+/// Handles kept open between reads, for the whole process: three quarters of what it may open.
+static MAX_OPEN_FILES: LazyLock<usize> = LazyLock::new(|| {
+    #[cfg(unix)]
+    let allowed = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    #[cfg(not(unix))]
+    let allowed = None::<u64>;
+    allowed.unwrap_or(u64::MAX).min(1 << 13) as usize / 4 * 3
+});
 static OPEN_FILES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -87,7 +97,7 @@ fn open(path: &Path, kept: &Mutex<Option<Arc<Handle>>>) -> io::Result<Arc<Handle
         return Ok(handle.clone());
     }
     let handle = Arc::new(Handle(File::open(path)?.into()));
-    if OPEN_FILES.fetch_add(1, Ordering::Relaxed) < MAX_OPEN_FILES {
+    if OPEN_FILES.fetch_add(1, Ordering::Relaxed) < *MAX_OPEN_FILES {
         *kept = Some(handle.clone());
     }
     Ok(handle)
@@ -142,32 +152,35 @@ impl Source {
 
     pub fn read(&self, record: &Record, limit: u64) -> Result<Vec<u8>> {
         ensure!(record.size.max(record.compressed) <= limit, "it is larger than the limit of {} MiB", limit >> 20);
-        let bytes = SCRATCH.with_borrow_mut(|(inflater, buffer)| {
-            let data = self.read_data(record, buffer)?;
-            match record.method {
-                CompressionMethod::STORE => Ok(data.to_vec()),
-                CompressionMethod::DEFLATE => {
-                    let mut bytes = vec![0; record.size as usize];
-                    inflater.deflate_decompress(data, &mut bytes).context("its compressed data is damaged")?;
-                    Ok(bytes)
-                }
-                other => bail!("it is compressed with method {other}, which the JVM cannot read"),
+        let bytes = SCRATCH.with_borrow_mut(|(inflater, scratch)| {
+            let bytes = self.unpack(record, inflater, scratch).map(<[u8]>::to_vec);
+            if scratch.len() > MAX_SCRATCH_BYTES {
+                *scratch = Vec::new();
             }
+            bytes
         })?;
         ensure!(libdeflater::crc32(&bytes) == record.crc, "it does not match its checksum");
         Ok(bytes)
     }
 
-    fn read_data<'b>(&self, record: &Record, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
-        let length = record.compressed as usize;
-        buffer.resize(buffer.len().max(HEADER_ALLOWANCE + length), 0);
-        let read = self.read_at(&mut buffer[..HEADER_ALLOWANCE + length], record.header_offset)?;
-        let start = header_length(&buffer[..read])?;
-        if start + length <= read {
-            return Ok(&buffer[start..start + length]);
+    fn unpack<'s>(&self, record: &Record, inflater: &mut Decompressor, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]> {
+        let (length, size) = (record.compressed as usize, record.size as usize);
+        scratch.resize(scratch.len().max(HEADER_ALLOWANCE + length + size + SLACK), 0);
+        let (input, output) = scratch.split_at_mut(HEADER_ALLOWANCE + length);
+        let read = self.read_at(input, record.header_offset)?;
+        let mut start = header_length(&input[..read])?;
+        if start + length > read {
+            self.read_exact_at(&mut input[..length], record.header_offset + start as u64)?;
+            start = 0;
         }
-        self.read_exact_at(&mut buffer[..length], record.header_offset + start as u64)?;
-        Ok(&buffer[..length])
+        match record.method {
+            CompressionMethod::STORE => Ok(&input[start..start + length]),
+            CompressionMethod::DEFLATE => {
+                let inflated = inflater.deflate_decompress(&input[start..], &mut output[..size + SLACK]);
+                Ok(&output[..inflated.context("its compressed data is damaged")?])
+            }
+            other => bail!("it is compressed with method {other}, which the JVM cannot read"),
+        }
     }
 
     /// The source of a jar inside this one.

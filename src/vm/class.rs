@@ -63,6 +63,7 @@ pub struct Class {
     /// The methods that no subclass may override.
     pub(super) final_methods: Box<[u16]>,
     pub(super) linked: OnceLock<Result<(), Failure>>,
+    pub(super) nest_host: OnceLock<ClassId>,
     /// What each constant pool entry has resolved to.
     pub(super) resolved: OnceLock<Box<[AtomicU64]>>,
 }
@@ -175,7 +176,7 @@ macro_rules! member_accessors {
             }
 
             pub fn signature(&self) -> Signature<'a> {
-                Signature::new(self.name(), self.descriptor())
+                self.class.file.signature_of(self.member)
             }
 
             pub fn flags(&self) -> Flags {

@@ -1,6 +1,6 @@
 //! Checks that constants point at entries of the right kind, and hold legal names (JVMS 25 §4.4).
 
-use super::{Checked, Checker, fault, require, words};
+use super::{Checked, Checker, fault, require};
 use crate::classfile::pool::*;
 
 impl Checker<'_> {
@@ -10,45 +10,39 @@ impl Checker<'_> {
     }
 
     pub(super) fn constants(&mut self) -> Checked {
-        (1..self.pool.count()).try_for_each(|index| self.references_of(index))?;
-        (1..self.pool.count()).try_for_each(|index| self.names_in(index))
+        // Most entries are text, and leaving them out at once spares both passes a mispredicted branch each.
+        let (mut referring, mut count) = (vec![0; self.pool.count().into()], 0);
+        for index in 1..self.pool.count() {
+            referring[count] = index;
+            count += usize::from(self.pool.tag(index) >= CLASS);
+        }
+        referring[..count].iter().try_for_each(|&index| self.references_of(index))?;
+        referring[..count].iter().try_for_each(|&index| self.names_in(index))
     }
 
     #[inline]
     fn references_of(&mut self, index: u16) -> Checked {
         let pool = self.pool;
+        let [first, second] = pool.words(index);
         let points = |to: u16, tag: u8| {
             require!(pool.tag(to) == tag, "Invalid constant pool index {to} in class file <class>");
             Ok(())
         };
         match pool.tag(index) {
-            CLASS | STRING | METHOD_TYPE => points(words::<1>(pool.raw(index))[0], UTF8),
-            FIELD | METHOD | INTERFACE_METHOD => {
-                let [class, name_and_type] = words(pool.raw(index));
-                points(class, CLASS).and_then(|()| points(name_and_type, NAME_AND_TYPE))
-            }
-            NAME_AND_TYPE => {
-                let [name, descriptor] = words(pool.raw(index));
-                points(name, UTF8).and_then(|()| points(descriptor, UTF8))
-            }
+            CLASS | STRING | METHOD_TYPE => points(first, UTF8),
+            FIELD | METHOD | INTERFACE_METHOD => points(first, CLASS).and_then(|()| points(second, NAME_AND_TYPE)),
+            NAME_AND_TYPE => points(first, UTF8).and_then(|()| points(second, UTF8)),
             DYNAMIC | INVOKE_DYNAMIC => {
-                let [bootstrap, name_and_type] = words(pool.raw(index));
-                self.bootstraps = self.bootstraps.max(usize::from(bootstrap) + 1);
-                points(name_and_type, NAME_AND_TYPE)
+                self.bootstraps = self.bootstraps.max(usize::from(first) + 1);
+                points(second, NAME_AND_TYPE)
             }
             METHOD_HANDLE => self.handle_target(index),
             _ => Ok(()),
         }
     }
 
-    /// A method handle's kind, and the index of its member.
-    fn handle(&self, index: u16) -> (u8, u16) {
-        let body = self.pool.raw(index);
-        (body[0], u16::from_be_bytes([body[1], body[2]]))
-    }
-
     fn handle_target(&self, index: u16) -> Checked {
-        let (kind, to) = self.handle(index);
+        let (kind, to) = self.pool.handle(index);
         require!((1..self.pool.count()).contains(&to), "Invalid constant pool index {to} in class file <class>");
         let what = match (kind, self.pool.tag(to)) {
             (1..=4, FIELD) | (5..=8, METHOD) | (9, INTERFACE_METHOD) => return Ok(()),
@@ -68,14 +62,14 @@ impl Checker<'_> {
     #[inline]
     fn names_in(&mut self, index: u16) -> Checked {
         let pool = self.pool;
-        let named_by = |reference: u16| words::<2>(pool.raw(words::<2>(pool.raw(reference))[1]));
+        let named_by = |reference: u16| pool.words(pool.words(reference)[1]);
         match pool.tag(index) {
-            CLASS => self.class_name(words::<1>(pool.raw(index))[0])?,
-            METHOD_TYPE => drop(self.method_descriptor("type", words::<1>(pool.raw(index))[0])?),
+            CLASS => self.class_name(pool.words(index)[0])?,
+            METHOD_TYPE => drop(self.method_descriptor("type", pool.words(index)[0])?),
             NAME_AND_TYPE => {
-                let [name, descriptor] = words(pool.raw(index));
+                let [name, descriptor] = pool.words(index);
                 for part in [descriptor, name] {
-                    let is_empty = pool.text(part).is_empty();
+                    let is_empty = pool.span(part).is_empty();
                     require!(!is_empty, "Illegal zero length constant pool entry at {part} in class <class>");
                 }
                 if pool.text(descriptor).starts_with('(') {
@@ -100,7 +94,7 @@ impl Checker<'_> {
                 }
             }
             METHOD_HANDLE => {
-                let (kind, member) = self.handle(index);
+                let (kind, member) = self.pool.handle(index);
                 let [name, _] = named_by(member);
                 let what = if kind == HandleKind::NewInvokeSpecial as u8 { "constructor" } else { "method" };
                 require!(

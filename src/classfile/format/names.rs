@@ -1,6 +1,9 @@
 //! Checks names (JVMS 25 §4.2) and descriptors (§4.3). Before version 49, names are Java identifiers.
 
+use std::ops::Range;
+
 use super::{Checked, Checker, fault, require};
+use crate::classfile::text::scan;
 
 /// What a Utf8 entry has been found fit for.
 #[derive(Clone, Copy, Default)]
@@ -18,20 +21,20 @@ pub(super) struct Note {
 
 impl Checker<'_> {
     pub(super) fn class_name(&self, index: u16) -> Checked {
-        let name = self.pool.text(index);
-        let is_legal = match name.as_bytes() {
-            array @ [b'[', ..] => self.skip_type(array)? == Some(&[]),
-            name => self.is_class_name(name),
+        let span = self.pool.span(index);
+        let end = match self.pool.bytes()[span.clone()] {
+            [b'[', ..] => self.type_end(span.clone())?,
+            _ => self.class_name_end(span.clone()),
         };
-        require!(is_legal, "Illegal class name \"{name}\" in class file <class>");
+        require!(end == Some(span.end), "Illegal class name \"{}\" in class file <class>", self.pool.text(index));
         Ok(())
     }
 
     #[inline]
     pub(super) fn field_name(&mut self, index: u16) -> Checked {
         if !self.notes[usize::from(index)].is_field_name {
-            let name = self.pool.text(index);
-            require!(self.is_member_name(name, NO_FIELD), "Illegal field name \"{name}\" in class <class>");
+            let is_legal = self.is_member_name(index, b".;[/");
+            require!(is_legal, "Illegal field name \"{}\" in class <class>", self.pool.text(index));
             self.notes[usize::from(index)].is_field_name = true;
         }
         Ok(())
@@ -41,7 +44,7 @@ impl Checker<'_> {
     pub(super) fn method_name(&mut self, index: u16) -> Checked {
         if !self.notes[usize::from(index)].is_method_name {
             let name = self.pool.text(index);
-            let is_legal = matches!(name, "<init>" | "<clinit>") || self.is_member_name(name, NO_METHOD);
+            let is_legal = self.is_member_name(index, b".;[/<>") || matches!(name, "<init>" | "<clinit>");
             require!(is_legal, "Illegal method name \"{name}\" in class <class>");
             self.notes[usize::from(index)].is_method_name = true;
         }
@@ -51,7 +54,8 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn field_descriptor(&mut self, name: u16, index: u16) -> Checked {
         if !self.notes[usize::from(index)].is_field_descriptor {
-            if self.skip_type(self.pool.text(index).as_bytes())? != Some(&[]) {
+            let span = self.pool.span(index);
+            if self.type_end(span.clone())? != Some(span.end) {
                 return self.illegal_descriptor("Field", self.pool.text(name), index);
             }
             self.notes[usize::from(index)].is_field_descriptor = true;
@@ -64,7 +68,7 @@ impl Checker<'_> {
     pub(super) fn method_descriptor(&mut self, name: &str, index: u16) -> Checked<u16> {
         let descriptor = self.pool.text(index);
         if self.notes[usize::from(index)].slots == 0 {
-            self.notes[usize::from(index)].slots = self.parameter_slots(descriptor.as_bytes())?.map_or(0, |n| n + 1);
+            self.notes[usize::from(index)].slots = self.parameter_slots(self.pool.span(index))?.map_or(0, |n| n + 1);
         }
         let suits_name = !name.starts_with('<')
             || descriptor.ends_with(")V") && (name != "<clinit>" || self.major < 51 || descriptor == "()V");
@@ -79,80 +83,66 @@ impl Checker<'_> {
     }
 
     /// `None` if it is no method descriptor.
-    fn parameter_slots(&self, descriptor: &[u8]) -> Checked<Option<u16>> {
-        let [b'(', rest @ ..] = descriptor else { return Ok(None) };
-        let (mut rest, mut slots) = (rest, 0);
-        while let Some(after) = self.skip_type(rest)? {
-            // Any number over 255 is too many.
-            slots = (slots + 1 + u16::from(matches!(rest[0], b'J' | b'D'))).min(256);
-            rest = after;
+    fn parameter_slots(&self, Range { start, end }: Range<usize>) -> Checked<Option<u16>> {
+        let bytes = &self.pool.bytes()[..end];
+        if bytes.get(start) != Some(&b'(') {
+            return Ok(None);
         }
-        let [b')', result @ ..] = rest else { return Ok(None) };
-        Ok((result == b"V" || self.skip_type(result)? == Some(&[])).then_some(slots))
+        let (mut next, mut slots) = (start + 1, 0);
+        while bytes.get(next) != Some(&b')') {
+            let Some(after) = self.type_end(next..end)? else { return Ok(None) };
+            // Any number over 255 is too many.
+            slots = (slots + 1 + u16::from(matches!(bytes[next], b'J' | b'D'))).min(256);
+            next = after;
+        }
+        Ok((bytes[next + 1..] == *b"V" || self.type_end(next + 1..end)? == Some(end)).then_some(slots))
     }
 
-    /// What follows the field descriptor at the start of `text`, if there is one.
-    #[inline]
-    fn skip_type<'t>(&self, text: &'t [u8]) -> Checked<Option<&'t [u8]>> {
-        let dimensions = text.iter().take_while(|&&byte| byte == b'[').count();
+    /// Where the field descriptor at the start of `span` ends, if there is one.
+    #[inline(always)]
+    fn type_end(&self, span: Range<usize>) -> Checked<Option<usize>> {
+        let bytes = &self.pool.bytes()[..span.end];
+        let dimensions = bytes[span.start..].iter().take_while(|&&byte| byte == b'[').count();
         require!(dimensions <= 255, "Array type descriptor has more than 255 dimensions in class file <class>");
-        Ok(match &text[dimensions..] {
-            [b'B' | b'C' | b'D' | b'F' | b'I' | b'J' | b'S' | b'Z', rest @ ..] => Some(rest),
-            [b'L', rest @ ..] => match memchr::memchr(b';', rest) {
-                Some(end) if self.is_class_name(&rest[..end]) => Some(&rest[end + 1..]),
-                Some(_) if self.major >= 49 => {
+        let after = span.start + dimensions + 1;
+        Ok(match bytes.get(after - 1) {
+            Some(b'L') => match self.class_name_end(after..span.end) {
+                Some(end) if bytes.get(end) == Some(&b';') => Some(end + 1),
+                _ if self.major >= 49 && bytes[after..].contains(&b';') => {
                     let why = "Class name is empty or contains illegal character in descriptor";
                     return fault(format_args!("{why} in class file <class>"));
                 }
                 _ => None,
             },
+            Some(b'B' | b'C' | b'D' | b'F' | b'I' | b'J' | b'S' | b'Z') => Some(after),
             _ => None,
         })
     }
 
-    #[inline]
-    fn is_class_name(&self, name: &[u8]) -> bool {
-        let (Some(&first), Some(&last)) = (name.first(), name.last()) else { return false };
-        let (mut kinds, mut doubled, mut previous) = (0, 0, 0);
-        for &byte in name {
-            let kind = KINDS[usize::from(byte)];
-            (kinds, doubled, previous) = (kinds | kind, doubled | kind & previous, kind);
-        }
-        doubled & SLASH == 0
-            && match self.major {
-                49.. => kinds & SEPARATOR == 0 && first != b'/' && last != b'/',
-                _ => kinds & !SLASH == 0 && !first.is_ascii_digit(),
-            }
+    /// Where the class name at the start of `span` ends, if there is one.
+    #[inline(always)]
+    fn class_name_end(&self, span: Range<usize>) -> Option<usize> {
+        let bytes = self.pool.bytes();
+        let end = scan(bytes, span.clone(), |it| it.any_of(b".;[") | it.any_of(b"/") & it.any_of(b"/") >> 1);
+        let name = &bytes[span.start..end];
+        let is_legal = match self.major {
+            49.. => name.first()? != &b'/' && name.last()? != &b'/',
+            _ => is_identifier(name),
+        };
+        is_legal.then_some(end)
     }
 
-    fn is_member_name(&self, name: &str, forbidden: u8) -> bool {
-        let kinds = name.bytes().fold(0, |kinds, byte| kinds | KINDS[usize::from(byte)]);
-        name.bytes().next().is_some_and(|first| match self.major {
-            49.. => kinds & forbidden == 0,
-            _ => kinds == 0 && !first.is_ascii_digit(),
-        })
+    #[inline(always)]
+    fn is_member_name<const N: usize>(&self, index: u16, forbidden: &[u8; N]) -> bool {
+        let (bytes, span) = (self.pool.bytes(), self.pool.span(index));
+        !span.is_empty()
+            && scan(bytes, span.clone(), |chunk| chunk.any_of(forbidden)) == span.end
+            && (self.major >= 49 || is_identifier(&bytes[span]))
     }
 }
 
-const SEPARATOR: u8 = 1;
-const SLASH: u8 = 2;
-const ANGLE: u8 = 4;
-const OTHER_SIGN: u8 = 8;
-const NO_FIELD: u8 = SEPARATOR | SLASH;
-const NO_METHOD: u8 = NO_FIELD | ANGLE;
-
-/// The kind of each byte: 0 in an identifier. Whatever is not ASCII is given the benefit of the doubt.
-const KINDS: [u8; 256] = {
-    let (mut kinds, mut byte) = ([0; 256], 0u8);
-    while byte < 128 {
-        kinds[byte as usize] = match byte {
-            b'.' | b';' | b'[' => SEPARATOR,
-            b'/' => SLASH,
-            b'<' | b'>' => ANGLE,
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0 => 0,
-            _ => OTHER_SIGN,
-        };
-        byte += 1;
-    }
-    kinds
-};
+/// Slashes pass, and whatever is not ASCII is given the benefit of the doubt.
+fn is_identifier(name: &[u8]) -> bool {
+    let is_part = |byte: &u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'/' | 0x80..);
+    name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(is_part)
+}

@@ -48,10 +48,12 @@ impl Vm<'_> {
 
     /// A class whose host cannot be loaded, or does not list it, is its own host.
     pub fn nest_host(&self, class: &Class) -> ClassId {
-        let host = class.file.nest_host().and_then(|name| self.load(class.loader, name).ok()).map(|id| self.class(id));
-        let accepts =
-            |host: &&Class| host.shares_package_with(class) && host.file.nest_members().contains(&&*class.name);
-        host.filter(accepts).map_or(class.id, |host| host.id)
+        *class.nest_host.get_or_init(|| {
+            let host = class.file.nest_host().and_then(|name| self.load(class.loader, name).ok());
+            let accepts =
+                |host: &&Class| host.shares_package_with(class) && host.file.nest_members().contains(&&*class.name);
+            host.map(|id| self.class(id)).filter(accepts).map_or(class.id, |host| host.id)
+        })
     }
 }
 

@@ -13,6 +13,7 @@ const FILLED: u64 = 1 << 63;
 
 impl Vm<'_> {
     /// §5.4.3.1, for the Class entry at `index` in the pool of `from`.
+    #[inline]
     pub fn resolve_class(&self, from: &Class, index: u16) -> Result<ClassId, Failure> {
         let resolve = || Ok((self.resolve_name(from, from.file.pool.class(index).ok_or(Thrown::Unknown)?)?, 0));
         remember(from, index, resolve).map(|(class, _)| class)
@@ -28,6 +29,7 @@ impl Vm<'_> {
     }
 
     /// §5.4.3.2.
+    #[inline]
     pub fn resolve_field(&self, from: &Class, index: u16) -> Result<FieldId, Failure> {
         let resolve = || {
             let (reference, class) = self.resolve_owner(from, index)?;
@@ -45,6 +47,7 @@ impl Vm<'_> {
     }
 
     /// §5.4.3.3 and §5.4.3.4.
+    #[inline]
     pub fn resolve_method(&self, from: &Class, index: u16) -> Result<MethodId, Failure> {
         let resolve = || {
             let (reference, class) = self.resolve_owner(from, index)?;
@@ -125,18 +128,27 @@ fn signature_polymorphic<'a>(class: &'a Class, name: &str) -> Option<Method<'a>>
     class.methods().find(|method| method.name() == name && method.flags().0 & MARK == MARK)
 }
 
-#[inline]
+#[inline(always)]
 fn remember(
     from: &Class,
     index: u16,
     resolve: impl FnOnce() -> Result<(ClassId, u16), Failure>,
 ) -> Result<(ClassId, u16), Failure> {
-    let slots = from.resolved.get_or_init(|| (0..from.file.pool.count()).map(|_| AtomicU64::new(0)).collect());
-    let slot = slots.get(usize::from(index)).ok_or(Thrown::Unknown)?;
-    match slot.load(Ordering::Acquire) {
-        0 => resolve().inspect(|(class, member)| {
-            slot.store(FILLED | u64::from(*member) << 32 | u64::from(class.0), Ordering::Release);
-        }),
+    let slot = from.resolved.get().and_then(|slots| slots.get(usize::from(index)));
+    match slot.map_or(0, |slot| slot.load(Ordering::Acquire)) {
+        0 => resolve_first(from, index, resolve),
         packed => Ok((ClassId(packed as u32), (packed >> 32) as u16)),
     }
+}
+
+#[inline(never)]
+fn resolve_first(
+    from: &Class,
+    index: u16,
+    resolve: impl FnOnce() -> Result<(ClassId, u16), Failure>,
+) -> Result<(ClassId, u16), Failure> {
+    let (class, member) = resolve()?;
+    let slots = from.resolved.get_or_init(|| (0..from.file.pool.count()).map(|_| AtomicU64::new(0)).collect());
+    slots[usize::from(index)].store(FILLED | u64::from(member) << 32 | u64::from(class.0), Ordering::Release);
+    Ok((class, member))
 }

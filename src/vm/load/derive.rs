@@ -66,6 +66,7 @@ impl Vm<'_> {
             final_methods: final_methods(&file),
             file,
             linked: OnceLock::new(),
+            nest_host: OnceLock::new(),
             resolved: OnceLock::new(),
         };
         if let Some((supertype, fault)) = (!origin.is_jdk()).then(|| self.supertype_fault(&class)).flatten() {

@@ -124,6 +124,7 @@ impl Vm<'_> {
             depth: 2,
             final_methods: Box::default(),
             linked: OnceLock::from(Ok(())),
+            nest_host: OnceLock::new(),
             resolved: OnceLock::new(),
         })))
     }

@@ -110,7 +110,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Checks the locals against each handler of this instruction, unless the last check still holds.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_handlers(&mut self) -> Checked {
         if self.handlers.is_empty() || !self.locals_changed && self.site.pc < self.next_try {
             return Ok(());
@@ -118,6 +118,7 @@ impl<'a> Verifier<'a> {
         self.check_each_handler()
     }
 
+    #[inline(never)]
     fn check_each_handler(&mut self) -> Checked {
         self.charge(self.handlers.len())?;
         (self.locals_changed, self.next_try) = (false, u16::MAX);

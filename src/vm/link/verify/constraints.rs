@@ -49,7 +49,7 @@ impl<'a> Verifier<'a> {
                 self.field_at(index).map(drop)
             }
             I::Invoke(invoke, index) => {
-                let (method, _) = self.method_at(Some(invoke), index)?;
+                let method = self.method_at(Some(invoke), index)?;
                 let is_inherited = || self.superclasses.iter().any(|superclass| superclass.0 == method.owner);
                 match invoke == Invoke::Special && method.name != "<init>" && method.owner != self.this {
                     true if !is_inherited() => refuse("Illegal use of nonvirtual function call"),

@@ -14,6 +14,7 @@ pub(super) struct Frame {
     pub this_uninitialized: bool,
 }
 
+#[inline(always)]
 pub(super) fn push_slots(slots: &mut Vec<Type>, value: Type) {
     slots.push(value);
     if value.is_wide() {
@@ -29,7 +30,7 @@ impl Frame {
 }
 
 impl Verifier<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, value: Type) -> Checked {
         push_slots(&mut self.frame.stack, value);
         self.check_stack_size()
@@ -40,14 +41,19 @@ impl Verifier<'_> {
         if self.frame.stack.len() > self.max_stack { refuse("Operand stack overflow") } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_slot(&mut self) -> Checked<Type> {
         self.frame.stack.pop().map_or_else(|| refuse("Operand stack underflow"), Ok)
     }
 
     /// Pops a value that is assignable to `expected`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, expected: Type) -> Checked<Type> {
+        // A long or a double has its second slot on top, so it never matches here.
+        self.frame.stack.pop_if(|top| *top == expected).map_or_else(|| self.pop_other(expected), Ok)
+    }
+
+    fn pop_other(&mut self, expected: Type) -> Checked<Type> {
         if expected.is_wide() && self.pop_slot()? != Type::HIGH {
             return self.bad_operand(expected);
         }
@@ -63,7 +69,7 @@ impl Verifier<'_> {
     }
 
     /// Pops a value of this kind. A reference need not be initialized.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_kind(&mut self, kind: Kind) -> Checked<Type> {
         if kind != Kind::Reference {
             return self.pop(Type::of_kind(kind));
@@ -99,7 +105,7 @@ impl Verifier<'_> {
         self.check_stack_size()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_local(&mut self, kind: Kind, index: u16) -> Checked<Type> {
         let index = usize::from(index);
         let value = self.frame.local(index);

@@ -103,8 +103,8 @@ impl<'a> Verifier<'a> {
             Instruction::Throw => "Can only throw Throwable objects",
             Instruction::GetField(_) => "Incompatible type for getting or setting field",
             Instruction::Invoke(invoke, index) => {
-                let descriptor = self.types.reference(index).map_or(0, |method| method.descriptor);
-                let below = before.stack.end - self.types.shape(descriptor).slots as usize;
+                let slots = self.types.reference(index).map_or(0, |method| method.shape.slots);
+                let below = before.stack.end - slots as usize;
                 match invoke != Invoke::Static && self.slots[below - 1] == value {
                     true if invoke == Invoke::Special => "Incompatible object argument for invokespecial",
                     true => "Incompatible object argument for function call",

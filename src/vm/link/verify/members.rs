@@ -1,12 +1,13 @@
 //! Typing of the instructions that use a field or a method, with the protected check (JVMS 25 §4.10.1.8).
 
-use super::types::{Reference, Shape, Type};
+use super::types::{Reference, Type};
 use super::{Checked, Verifier, refuse};
 use crate::classfile::{Instruction, Invoke, Kind, RefKind, Signature};
 
 const NEW: u8 = 187;
 
 impl<'a> Verifier<'a> {
+    #[inline(always)]
     pub(super) fn field_at(&mut self, index: u16) -> Checked<Reference<'a>> {
         let field = self.types.reference(index).copied().filter(|field| field.kind == Some(RefKind::Field));
         field.map_or_else(|| self.bad_constant(index), Ok)
@@ -18,7 +19,7 @@ impl<'a> Verifier<'a> {
             return Ok(());
         };
         let field = self.field_at(index)?;
-        let value = self.types.shape(field.descriptor).result.unwrap_or(Type::TOP);
+        let value = field.shape.result.unwrap_or(Type::TOP);
         let object = match instruction {
             GetStatic(_) => return self.push(value),
             PutStatic(_) => return self.pop(value).map(drop),
@@ -55,8 +56,8 @@ impl<'a> Verifier<'a> {
     }
 
     /// What can be checked of a call without the frame. `invoke` is `None` for `invokedynamic`.
-    #[inline]
-    pub(super) fn method_at(&mut self, invoke: Option<Invoke>, index: u16) -> Checked<(Reference<'a>, Shape)> {
+    #[inline(always)]
+    pub(super) fn method_at(&mut self, invoke: Option<Invoke>, index: u16) -> Checked<Reference<'a>> {
         let fits = |method: &Reference| match (invoke, method.kind) {
             (None, None) | (Some(Invoke::Interface), Some(RefKind::InterfaceMethod)) => true,
             (Some(Invoke::Special | Invoke::Static), Some(RefKind::InterfaceMethod)) => self.file.version.major >= 52,
@@ -64,10 +65,9 @@ impl<'a> Verifier<'a> {
             _ => false,
         };
         let Some(method) = self.types.reference(index).copied().filter(fits) else { return self.bad_constant(index) };
-        let shape = self.types.shape(method.descriptor);
         let operand = |nth: usize| self.code[usize::from(self.site.pc) + nth];
         match invoke {
-            Some(Invoke::Interface) if u32::from(operand(3)) != shape.slots + 1 => {
+            Some(Invoke::Interface) if u32::from(operand(3)) != method.shape.slots + 1 => {
                 refuse("Inconsistent args count operand in invokeinterface")
             }
             Some(Invoke::Interface) if operand(4) != 0 => refuse("Fourth operand byte of invokeinterface must be zero"),
@@ -80,17 +80,17 @@ impl<'a> Verifier<'a> {
             _ if method.name.starts_with('<') && (invoke != Some(Invoke::Special) || method.name != "<init>") => {
                 refuse("Illegal call to internal method")
             }
-            _ => Ok((method, shape)),
+            _ => Ok(method),
         }
     }
 
     pub(super) fn invoke(&mut self, invoke: Option<Invoke>, index: u16) -> Checked {
-        let (method, shape) = self.method_at(invoke, index)?;
+        let method = self.method_at(invoke, index)?;
         let is_constructor = method.name.starts_with('<');
         if invoke == Some(Invoke::Special) && !is_constructor {
             self.check_special_owner(method)?;
         }
-        for parameter in shape.parameters.rev() {
+        for parameter in method.shape.parameters().rev() {
             self.pop(self.types.parameter(parameter))?;
         }
         match invoke {
@@ -106,7 +106,7 @@ impl<'a> Verifier<'a> {
                 }
             }
         }
-        shape.result.map_or(Ok(()), |result| self.push(result))
+        method.shape.result.map_or(Ok(()), |result| self.push(result))
     }
 
     fn check_special_owner(&mut self, method: Reference) -> Checked {

@@ -247,7 +247,7 @@ impl<'a> Verifier<'a> {
         if !method.flags.is_static() {
             self.frame.locals.push(if self.is_constructor { Type::UNINITIALIZED_THIS } else { self.this });
         }
-        for parameter in shape.parameters {
+        for parameter in shape.parameters() {
             push_slots(&mut self.frame.locals, self.types.parameter(parameter));
         }
     }

@@ -132,17 +132,24 @@ pub(super) struct Reference<'a> {
     pub owner: Type,
     pub name: &'a str,
     pub descriptor: u16,
+    pub shape: Shape,
     /// Whether it is a protected member of a superclass in another package, once that has been asked.
     pub is_protected: Option<bool>,
 }
 
 /// A parsed descriptor. That of a field has no parameters.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Shape {
-    /// Indexes for [`Types::parameter`].
-    pub parameters: Range<u32>,
+    parameters: (u32, u32),
     pub slots: u32,
     pub result: Option<Type>,
+}
+
+impl Shape {
+    /// Indexes for [`Types::parameter`].
+    pub fn parameters(self) -> Range<u32> {
+        self.parameters.0..self.parameters.1
+    }
 }
 
 pub(super) struct Types<'a> {
@@ -206,16 +213,21 @@ impl<'a> Types<'a> {
         Some(Type(self.known[usize::from(index)]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reference(&mut self, index: u16) -> Option<&mut Reference<'a>> {
         let (kind, owner, name_and_type) = self.pool.reference_indexes(index)?;
         if self.known[usize::from(index)] == 0 {
-            let owner = if kind.is_some() { self.class(owner)? } else { Type::TOP };
-            let (name, descriptor) = self.pool.name_and_type_indexes(name_and_type)?;
-            self.references.push(Reference { kind, owner, name: self.pool.text(name), descriptor, is_protected: None });
-            self.known[usize::from(index)] = self.references.len() as u32;
+            self.known[usize::from(index)] = self.add_reference(kind, owner, name_and_type)?;
         }
         self.references.get_mut(self.known[usize::from(index)] as usize - 1)
+    }
+
+    fn add_reference(&mut self, kind: Option<RefKind>, owner: u16, name_and_type: u16) -> Option<u32> {
+        let owner = if kind.is_some() { self.class(owner)? } else { Type::TOP };
+        let (name, descriptor) = self.pool.name_and_type_indexes(name_and_type)?;
+        let (name, shape) = (self.pool.text(name), self.shape(descriptor));
+        self.references.push(Reference { kind, owner, name, descriptor, shape, is_protected: None });
+        Some(self.references.len() as u32)
     }
 
     /// The descriptor in a Utf8 entry, which the format checks have passed.
@@ -226,7 +238,7 @@ impl<'a> Types<'a> {
             self.shapes.push(shape);
             self.known[usize::from(index)] = self.shapes.len() as u32;
         }
-        self.shapes[self.known[usize::from(index)] as usize - 1].clone()
+        self.shapes[self.known[usize::from(index)] as usize - 1]
     }
 
     pub fn parameter(&self, index: u32) -> Type {
@@ -243,7 +255,7 @@ impl<'a> Types<'a> {
             end += parameter.len();
         }
         let result = text.get(end..).and_then(|result| self.of_descriptor(result));
-        Shape { parameters: first..self.parameters.len() as u32, slots, result }
+        Shape { parameters: (first, self.parameters.len() as u32), slots, result }
     }
 
     /// `None` for `V`.
