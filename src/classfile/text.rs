@@ -14,7 +14,7 @@ impl Chunk {
     fn at(bytes: &[u8], offset: usize) -> Chunk {
         let padded = || std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0));
         let chunk: [u8; 32] = bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(padded);
-        Chunk(i8x32::new(chunk.map(|byte| byte as i8)))
+        Chunk(i8x32::from_array(chunk.map(|byte| byte as i8)))
     }
 
     #[inline(always)]

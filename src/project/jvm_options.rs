@@ -1,6 +1,7 @@
 //! The flags of `java` that bear on class loading. All others are ignored.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::classfile::descriptor::{internal, package_of};
 
@@ -12,7 +13,13 @@ pub struct JvmOptions {
     pub add_modules: Vec<String>,
     /// A module, and one that it reads or `ALL-UNNAMED`.
     pub add_reads: Vec<(String, String)>,
+    pub limit_modules: Vec<String>,
+    /// Whether `--illegal-access` opens the packages that JDK 8 had, if it is given.
+    pub permits_illegal_access: Option<bool>,
     pub enable_preview: bool,
+    pub skips_verification: bool,
+    /// What `-Xbootclasspath/a` gives to the bootstrap loader.
+    pub boot_class_path: Vec<PathBuf>,
     /// The jars of `-javaagent`, which join the application loader's class path.
     pub agents: Vec<String>,
     /// Each `-ea` or `-da` in order: what follows its colon, in internal form, and whether it enables.
@@ -48,6 +55,14 @@ impl JvmOptions {
                     let (module, targets) = operand().split_once('=').unwrap_or_default();
                     options.add_reads.extend(targets.split(',').map(|target| (module.into(), target.into())));
                 }
+                "--limit-modules" => options.limit_modules.extend(operand().split(',').map(str::to_owned)),
+                "--illegal-access" => options.permits_illegal_access = Some(value != "deny"),
+                "-noverify" => options.skips_verification = true,
+                "-Xverify" => options.skips_verification = value == "none",
+                "-XX" if value.ends_with("BytecodeVerificationRemote") => {
+                    options.skips_verification = value.starts_with('-');
+                }
+                "-Xbootclasspath/a" => options.boot_class_path.extend(std::env::split_paths(value)),
                 "--enable-preview" => options.enable_preview = true,
                 "-javaagent" => options.agents.extend(value.split('=').next().map(str::to_owned)),
                 "-ea" | "-enableassertions" => options.assertions.push((internal(value), true)),

@@ -184,6 +184,9 @@ impl Settings {
         for argument in &mut self.jvm_arg {
             if let Some(agent) = argument.strip_prefix("-javaagent:") {
                 *argument = format!("-javaagent:{}", base.join(agent).display());
+            } else if let Some(list) = argument.strip_prefix("-Xbootclasspath/a:") {
+                let list = std::env::join_paths(std::env::split_paths(list).map(|path| base.join(path)))?;
+                *argument = format!("-Xbootclasspath/a:{}", list.display());
             }
         }
         Ok(self)

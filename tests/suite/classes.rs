@@ -94,7 +94,8 @@ fn add_to_manifest(jar: &Path, line: &str) {
 
 #[test]
 fn a_package_has_one_set_of_signers() {
-    let message = "class \"p.B\"'s signer information does not match signer information of other classes in the same package";
+    let message =
+        "class \"p.B\"'s signer information does not match signer information of other classes in the same package";
     expect_split_package(Some(message), |one, _| sign(one, "first"));
     expect_split_package(Some(message), |one, two| (sign(one, "first"), sign(two, "second")).1);
     expect_split_package(None, |one, two| (sign(one, "first"), sign(two, "first")).1);

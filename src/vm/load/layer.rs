@@ -32,6 +32,7 @@ pub(super) fn resolve(
     observable: Vec<Module>,
     faults: &mut Vec<LayerFault>,
 ) -> (Vec<Module>, Vec<Module>) {
+    let observable = limited(program, observable);
     let by_name: FxHashMap<&str, &Module> = observable.iter().map(|module| (&*module.info.name, module)).collect();
     let mut find = |name: &str, by: Option<&Module>| {
         let found = by_name.get(name).copied();
@@ -69,6 +70,22 @@ pub(super) fn resolve(
         }
     }
     observable.into_iter().partition(|module| resolved.contains(&module.info.name))
+}
+
+/// `--limit-modules` leaves the modules that it names with all that they require, and the named roots.
+fn limited(program: &Program, mut modules: Vec<Module>) -> Vec<Module> {
+    if program.jvm.limit_modules.is_empty() {
+        return modules;
+    }
+    let (mut kept, mut pending) = (FxHashSet::default(), program.jvm.limit_modules.clone());
+    while let Some(name) = pending.pop() {
+        let module = modules.iter().find(|module| module.info.name == name).filter(|_| kept.insert(name));
+        let required = module.into_iter().flat_map(|module| &module.info.requires).filter(|it| !it.optional);
+        pending.extend(required.map(|requires| requires.module.clone()));
+    }
+    kept.extend(program.main_module.iter().chain(&program.jvm.add_modules).cloned());
+    modules.retain(|module| module.own || kept.contains(&module.info.name));
+    modules
 }
 
 /// What each explicit module of the module path reads.

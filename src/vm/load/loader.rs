@@ -73,7 +73,8 @@ pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -
         Runtime::Jars { boot, extensions } => (boot, extensions),
         Runtime::Modular { .. } => (&[], &[]),
     };
-    add("bootstrap", None, false, Vec::new(), boot)?;
+    let appended = program.jvm.boot_class_path.iter().map(Location::from);
+    add("bootstrap", None, false, Vec::new(), &boot.iter().cloned().chain(appended).collect::<Vec<_>>())?;
     add("platform", Some(LoaderId::BOOTSTRAP), false, Vec::new(), extensions)?;
     for spec in &program.loaders {
         let parent = spec.parent.map_or(LoaderId::PLATFORM, |place| LoaderId(LoaderId::APPLICATION.0 + place as u16));

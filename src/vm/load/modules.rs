@@ -102,7 +102,7 @@ impl Modules {
             path_slots,
             added_exports: program.jvm.add_exports.clone(),
             added_opens: program.jvm.add_opens.clone(),
-            permitted: permitted_packages(image, jdk.release),
+            permitted: permitted_packages(image, jdk.release, &program.jvm),
             faults,
         })
     }

@@ -6,10 +6,13 @@ use super::LoaderId;
 use crate::classfile::descriptor::internal;
 use crate::classfile::{Constant, Instruction, Signature};
 use crate::classpath::Image;
+use crate::project::JvmOptions;
 
 /// Up to 15, the packages that JDK 8 had are open to the class path, with only a warning (JEP 396).
-pub(super) fn permitted_packages(image: &Image, release: u16) -> FxHashSet<String> {
-    let list = (release < 16).then(|| image.resource("java.base", "jdk/internal/module/jdk8_packages.dat")?.ok());
+/// Until 17, `--illegal-access` decides.
+pub(super) fn permitted_packages(image: &Image, release: u16, options: &JvmOptions) -> FxHashSet<String> {
+    let permits = release < 17 && options.permits_illegal_access.unwrap_or(release < 16);
+    let list = permits.then(|| image.resource("java.base", "jdk/internal/module/jdk8_packages.dat")?.ok());
     String::from_utf8_lossy(&list.flatten().unwrap_or_default()).lines().map(internal).collect()
 }
 

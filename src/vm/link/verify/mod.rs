@@ -113,6 +113,11 @@ impl Vm<'_> {
             return Ok(());
         }
         let mut verifier = Verifier::new(self, class, file);
+        if self.program.jvm.skips_verification {
+            // No absent class fails it then. What code with wrong types would do is not known.
+            verifier.absent = Some(Vec::new());
+            return verifier.verify_class().map_err(|_| Thrown::Unknown.into());
+        }
         verifier.verify_class().map_err(|stop| verifier.failure(*stop))
     }
 
