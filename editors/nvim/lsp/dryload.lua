@@ -18,6 +18,12 @@ return {
       end)
     end,
   },
+  -- Neovim clears only the buffers that were attached, and findings lie in unopened files too.
+  on_exit = function(_, _, client)
+    vim.schedule(function()
+      vim.diagnostic.reset(vim.lsp.diagnostic.get_namespace(client))
+    end)
+  end,
   handlers = {
     ['dryload/status'] = function(_, status, context)
       require('dryload.status').receive(context.client_id, status)

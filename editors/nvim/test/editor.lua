@@ -1,7 +1,7 @@
 -- Drives the plugin and the real server in headless Neovim. `tests/editors/run nvim` sets the scene.
 
 -- Only there to turn a hang into a failure.
-local PATIENCE = 300000
+local PATIENCE = 1000 * (tonumber(vim.env.DRYLOAD_PATIENCE) or 300)
 local scratch = vim.uv.fs_realpath(vim.env.SCRATCH)
 
 local function expect(what, expected, actual)

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
+import { after, afterEach, before, test } from "node:test";
 
 import { build } from "esbuild";
 
@@ -14,6 +14,7 @@ const scratch = process.env.SCRATCH;
 const code = new Workbench();
 
 before(() => code.start(scratch));
+afterEach(({ name }) => code.photograph(`end of ${name}`));
 after(() => code.stop());
 
 test("the example's findings, hover, graph, explanation and loaders, in a folder that is not trusted", async () => {

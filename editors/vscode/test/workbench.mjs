@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
 /** Only there to turn a hang into a failure. */
-const PATIENCE = 300_000;
+const PATIENCE = 1000 * (process.env.DRYLOAD_PATIENCE ?? 300);
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
