@@ -70,22 +70,23 @@ fn build(project: &mut Project, runner: &Runner) -> Result<Readiness> {
 
     let scripts: Vec<PathBuf> = settings.build_command.iter().map(|word| root.join(word)).collect();
     let is_output = |path: &Path| is_code(path) || own.iter().any(|output| path.starts_with(output));
-    let sources = Survey::of(&settings.source_path).only(|path| !is_output(path));
-    let knows_sources = !sources.is_empty();
-    let inputs = sources.and(Survey::of(scripts.iter().filter(|script| script.is_file())));
+    let inputs = Survey::of(&settings.source_path).only(|path| !is_output(path));
+    let scripts = Survey::of(scripts.iter().filter(|script| script.is_file()));
     let outputs = Survey::of(&paths::expand(&own, watch)?).only(is_code);
     let readiness = match compiled(&own, watch)? {
-        Readiness::Ready => freshness::staleness(&own, &inputs, &outputs).map_or(Readiness::Ready, Readiness::Stale),
+        Readiness::Ready => {
+            freshness::staleness(&own, &inputs, &scripts, &outputs).map_or(Readiness::Ready, Readiness::Stale)
+        }
         not_compiled => not_compiled,
     };
-    if runner.options.permission != Permission::Compile || readiness == Readiness::Ready && knows_sources {
+    if runner.options.permission != Permission::Compile || readiness == Readiness::Ready && !inputs.is_empty() {
         return Ok(readiness);
     }
 
     runner.run_build_command(&settings.build_command, root)?;
     notes.push("compiled by `build-command`".to_owned());
     let outputs = Survey::of(&paths::expand(&own, watch)?).only(is_code);
-    if let Err(error) = freshness::remember_built(&own, &inputs, &outputs) {
+    if let Err(error) = freshness::remember_built(&own, &inputs, &scripts, &outputs) {
         project.warnings.push(format!("{error:#}"));
     }
     compiled(&own, watch)

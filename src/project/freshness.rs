@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::cache;
@@ -15,6 +16,14 @@ use super::files::{is_code, is_source};
 #[derive(Default)]
 pub(super) struct Survey {
     files: Vec<(PathBuf, u64, SystemTime)>,
+}
+
+/// The digests of the surveys at a build of ours.
+#[derive(Serialize, Deserialize)]
+struct Built {
+    inputs: u64,
+    scripts: u64,
+    outputs: u64,
 }
 
 impl Survey {
@@ -59,13 +68,14 @@ impl Survey {
     }
 }
 
-/// Why `outputs` need a build, if they do. `key` names the pair in the cache.
+/// Why `outputs` need a build, if they do. `key` names them in the cache, and `scripts` are the build's own files.
 ///
 /// Times alone would mislead both ways: an incremental compiler leaves classes older than a source
 /// that was only touched, and deleting a source makes nothing newer. So a build of ours is remembered.
-pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> Option<String> {
-    let built = cache::load::<(u64, u64)>("built", key).filter(|built| built.1 == outputs.digest());
-    if built.is_some_and(|built| built.0 == inputs.digest()) {
+pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, scripts: &Survey, outputs: &Survey) -> Option<String> {
+    let built = cache::load::<Built>("built", key).filter(|built| built.outputs == outputs.digest());
+    let is_same = |it: &Built| it.inputs == inputs.digest() && (scripts.is_empty() || it.scripts == scripts.digest());
+    if built.as_ref().is_some_and(is_same) {
         return None;
     }
     // Each source is held to its own class, as a build that failed half way leaves some outputs new.
@@ -80,14 +90,14 @@ pub(super) fn staleness(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> O
         true => Some(*time) > by_stem.get(&stem(path)).copied().or(newest_class),
         false => Some(*time) > newest_output,
     };
-    let newer = inputs.files.iter().find(is_newer);
+    let newer = inputs.files.iter().chain(&scripts.files).find(is_newer);
     let newer = newer.map(|file| format!("{} is newer than the compiled classes", file.0.display()));
     newer.or_else(|| built.map(|_| "the sources have changed since the last build".to_owned()))
 }
 
 /// `inputs` are as they were before the build, so that an edit made during it is not taken as built.
-pub(super) fn remember_built(key: &[PathBuf], inputs: &Survey, outputs: &Survey) -> Result<()> {
-    cache::save("built", key, &(inputs.digest(), outputs.digest()))
+pub(super) fn remember_built(key: &[PathBuf], inputs: &Survey, scripts: &Survey, outputs: &Survey) -> Result<()> {
+    cache::save("built", key, &Built { inputs: inputs.digest(), scripts: scripts.digest(), outputs: outputs.digest() })
 }
 
 /// Whether a path is an archive, or a folder with a class below it. One that cannot be listed may be,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashSet;
 
@@ -82,7 +82,11 @@ impl<'a> Pass<'a> {
                 _ => checked.with_context(|| format!("cannot check {}", program.name))?,
             });
         }
-        ensure!(tally.coverage.own_classes > 0, "there are no own classes to check: compile first, or give --classes");
+        if tally.coverage.own_classes == 0 {
+            let entries = self.programs.iter().flat_map(|it| &it.loaders).flat_map(|it| &it.entries);
+            let own: Vec<String> = entries.filter(|it| it.own).map(|it| it.location.to_string()).collect();
+            bail!("there are no classes in {}: compile first, or give --classes", own.join(", "));
+        }
         Ok(Found { by_program, coverage: tally.coverage, unlisted: tally.unlisted })
     }
 

@@ -25,8 +25,7 @@ impl Scope<'_> {
         let (enclosing, imports) = (self.enclosing(offset), self.source.imports().collect::<Vec<_>>());
         let (first, rest) = names.split_first()?;
         let simple = || {
-            let mut as_member = enclosing.iter().rev().filter_map(|class| member(self.vm, class, first));
-            let member = as_member.find(|it| it.field.is_none() || !self.source.is_local(offset));
+            let member = enclosing.iter().rev().find_map(|class| member(self.vm, class, first));
             let imported =
                 || imports.iter().filter(|path| path.last() == Some(first)).find_map(|path| qualified(self.vm, path));
             let in_package = || class(self.vm, self.in_package(first));
@@ -36,7 +35,8 @@ impl Scope<'_> {
                     .chain([&vec!["java", "lang"]])
                     .find_map(|path| qualified(self.vm, &[path, &[*first][..]].concat()))
             };
-            member.or_else(imported).or_else(in_package).or_else(on_demand)
+            let symbol = member.or_else(imported).or_else(in_package).or_else(on_demand);
+            symbol.filter(|it| it.field.is_none() || !self.source.is_local(offset))
         };
         let symbol = simple().and_then(|start| select(self.vm, start, rest)).or_else(|| qualified(self.vm, &names))?;
         Some((symbol, bytes))

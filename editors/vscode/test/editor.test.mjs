@@ -14,7 +14,8 @@ const scratch = process.env.SCRATCH;
 const code = new Workbench();
 
 before(() => code.start(scratch));
-afterEach(({ name }) => code.photograph(`end of ${name}`));
+// It shows where a test that failed had got to.
+afterEach(({ name }) => code.photograph(`end of ${name.split(/[,:]/)[0]}`));
 after(() => code.stop());
 
 test("the example's findings, hover, graph, explanation and loaders, in a folder that is not trusted", async () => {

@@ -67,7 +67,7 @@ export class Workbench {
   }
 
   problems(rule) {
-    return this.page.locator(".markers-panel .monaco-list-row", { hasText: `dryload(${rule})` });
+    return this.page.locator(".markers-panel .monaco-list-row", { hasText: rule });
   }
 
   /** Chooses from the quick-open box: a file, or with `>` a command. */

@@ -12,7 +12,7 @@ use super::tool::{Build, Tool};
 use crate::project::files::{has_suffix, is_code, is_source};
 use crate::project::freshness::{self, Survey};
 use crate::project::process::Runner;
-use crate::project::{Permission, Project, Readiness};
+use crate::project::{Permission, Project, Readiness, SETTINGS_FILE};
 
 /// Something that a build makes, with what it makes it from.
 struct Product<'a> {
@@ -34,6 +34,9 @@ pub(super) fn prepare<'a>(
     let units: Vec<Unit> = units.copied().collect();
     let may_compile = runner.options.permission == Permission::Compile;
     let product = |&unit: &Unit<'a>| Product { unit, inputs: inputs(unit), outputs: unit.set.outputs.clone() };
+    // Another version of a library can give other classes. Lines do not move, so only a check that compiles cares.
+    let scripts = project.watch.build_files.iter().filter(|file| may_compile && !file.ends_with(SETTINGS_FILE));
+    let scripts = Survey::of(scripts);
     let mut products: Vec<Product> = units.par_iter().map(product).collect();
     if build.tool == Tool::Gradle && !may_compile {
         products.iter_mut().for_each(|product| product.choose_rival(planner, project));
@@ -43,7 +46,7 @@ pub(super) fn prepare<'a>(
     products.extend(jars.into_iter().map(|(jar, unit)| Product { outputs: vec![jar.clone()], ..product(&unit) }));
 
     let worst = || {
-        let states: Vec<Readiness> = products.par_iter().map(Product::state).collect();
+        let states: Vec<Readiness> = products.par_iter().map(|it| it.state(&scripts)).collect();
         states.into_iter().min_by_key(|state| (!matches!(state, Readiness::NotCompiled(_)), *state == Readiness::Ready))
     };
     let readiness = worst().unwrap_or_default();
@@ -53,7 +56,8 @@ pub(super) fn prepare<'a>(
     let targets: Vec<_> = units.iter().map(|unit| unit.set).collect();
     build.compile(&targets, needs_package, &project.settings, runner)?;
     project.notes.push(format!("compiled by {}", build.name()));
-    let remember = |it: &Product| freshness::remember_built(&it.outputs, &it.inputs, &Survey::of(&it.outputs));
+    let remember =
+        |it: &Product| freshness::remember_built(&it.outputs, &it.inputs, &scripts, &Survey::of(&it.outputs));
     project.warnings.extend(products.iter().try_for_each(remember).err().map(|error| format!("{error:#}")));
     Ok(worst().unwrap_or_default())
 }
@@ -77,7 +81,7 @@ fn inputs(Unit { module, set }: Unit) -> Survey {
         // A resource folder such as `.` is there for one file in it.
         !root.starts_with(&conventional) && !root.starts_with(&set.build_folder) && !module.folder.starts_with(root)
     });
-    let roots = [&conventional, &module.build_file].into_iter().chain(others);
+    let roots = [&conventional].into_iter().chain(others);
     let whole_module = set.sources.iter().filter(|root| module.folder.starts_with(root));
     let loose = Survey::of(whole_module).only(|path| is_source(path) && !path.starts_with(&set.build_folder));
     Survey::of(roots).only(|path| !path.starts_with(conventional.join("webapp"))).and(loose)
@@ -93,7 +97,7 @@ fn makes_class(path: &Path) -> bool {
 }
 
 impl<'a> Product<'a> {
-    fn state(&self) -> Readiness {
+    fn state(&self, scripts: &Survey) -> Readiness {
         let Unit { module, set } = self.unit;
         let built = Survey::of(&self.outputs);
         let place = self.outputs.first().unwrap_or(&set.build_folder);
@@ -104,10 +108,10 @@ impl<'a> Product<'a> {
                 place.display()
             ));
         }
-        if self.inputs.files().all(|file| file == module.build_file) {
+        if self.inputs.is_empty() {
             return Readiness::Ready;
         }
-        freshness::staleness(&self.outputs, &self.inputs, &built).map_or(Readiness::Ready, Readiness::Stale)
+        freshness::staleness(&self.outputs, &self.inputs, scripts, &built).map_or(Readiness::Ready, Readiness::Stale)
     }
 
     /// Eclipse's compiler, which most editors use, and IntelliJ's each keep a copy of their own.
