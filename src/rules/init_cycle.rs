@@ -11,7 +11,11 @@ pub const RULE: Rule = Rule {
     summary: "one class reads another's static field while it still holds 0 or null",
     text: "\
 A class whose initialization is under way counts as initialized on that thread. So in a circle, one class sees
-the defaults of another's fields, and which one depends on the class that is touched first.",
+the defaults of another's fields, or writes to them before they are assigned. Which one does depends on the class
+that is used first.
+
+An order counts if some code can start there; else it is `info`. A circle in which each field is assigned before
+it is read, or is checked for null, is not reported. One that throws in every order is `init-throws`.",
     example: r#"
 # Each class reads the other's field, so one of them sees 0.
 expect: warning init-cycle

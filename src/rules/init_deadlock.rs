@@ -14,7 +14,9 @@ pub const RULE: Rule = Rule {
     text: "\
 A thread that needs a class waits while another initializes it. That hangs where a supertype initializes a
 subtype that another thread reaches first, where an initializer waits for a thread that needs its class, and
-where the two ends of a cycle start on two threads.",
+where own code starts the two ends of a cycle on two threads.
+
+A hang on every run is an error. A subtype that is used only after its supertype has begun is safe.",
     example: r#"
 # The initializer waits for a thread whose code is in the class that is being initialized.
 expect: error|warning init-deadlock

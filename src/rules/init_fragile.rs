@@ -11,8 +11,10 @@ pub const RULE: Rule = Rule {
     phase: Phase::Initialize,
     summary: "a static initializer throws when a file, variable, property or native library is absent",
     text: "\
-On a machine that lacks the input, the class is dead until the JVM restarts. Class path resources, `-D` values
-and the standard properties are known, and are not fragile.",
+On a machine that lacks the input, the class is dead until the JVM restarts. Class path resources, `-D` values,
+the standard properties and those that own code sets are known, and are not fragile.
+
+It is `info` in a private holder class that no other initializer uses, and where a handler guards each use.",
     example: r#"
 # The variable is not set on every machine.
 expect: warning init-fragile

@@ -11,7 +11,10 @@ pub const RULE: Rule = Rule {
     summary: "a static field is read before its class's initializer assigns it",
     text: "\
 Static initializers run from top to bottom. Code that runs early sees 0 or null in the fields below it, and
-what it writes to them is wiped out. Null guards, counters and conditional overrides are not reported.",
+what it writes to them is wiped out.
+
+Null guards, counters, conditional overrides and flags such as `initialized` are not reported. A read that makes
+the initializer throw is `init-throws`.",
     example: r#"
 # The instance is built before the limit is assigned.
 expect: warning init-order

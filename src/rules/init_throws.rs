@@ -13,8 +13,12 @@ pub const RULE: Rule = Rule {
     phase: Phase::Initialize,
     summary: "a static initializer always throws",
     text: "\
-The first use of the class throws `ExceptionInInitializerError`, and each later one `NoClassDefFoundError:
-Could not initialize class`.",
+The first use of the class throws `ExceptionInInitializerError`, or an `Error` as it is. Each later use throws
+`NoClassDefFoundError: Could not initialize class`.
+
+It is an error if the initializer throws in every order, whatever the environment holds and whatever `main` did
+before. It is a warning if it throws only where one class of a cycle is used first, and `info` if a handler
+guards each use of the class.",
     example: r#"
 # The divisor is still 0.
 expect: error init-throws

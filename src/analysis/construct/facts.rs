@@ -34,6 +34,13 @@ impl Facts for Scene<'_> {
     fn known(&self, flow: &Flow, value: Value) -> Option<Known> {
         self.value(flow, value, self.depth)
     }
+
+    /// A loop over no varargs has no first element.
+    fn completes(&self, flow: &Flow, step: &Step) -> bool {
+        let is_empty = |array| matches!(array, Known::Object(class) if self.vm.class(class).is_array());
+        !matches!(step.instruction, Instruction::ArrayLoad(_))
+            || !self.known(flow, step.operands[0]).is_some_and(is_empty)
+    }
 }
 
 impl<'s> Scene<'s> {
@@ -76,6 +83,10 @@ impl<'s> Scene<'s> {
                 _ => None,
             },
             Instruction::New(index) => self.vm.resolve_class(class, index).ok().map(Known::Object),
+            // The only arrays that are known here are empty.
+            Instruction::NewReferenceArray(_) if operand(0) == Some(Known::Int(0)) => {
+                self.vm.core_class("[Ljava/lang/Object;").ok().map(Known::Object)
+            }
             Instruction::InstanceOf(_) => (operand(0)? == Known::Null).then_some(Known::Int(0)),
             Instruction::Arithmetic(operation) => {
                 let number = |place| match operand(place)? {

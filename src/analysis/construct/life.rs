@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::facts::{Fields, Scene};
 use super::usage::{Frame, Usage, can_fail, usage};
 use crate::analysis::flow::{Facts, Fate, Flow, NoFacts, Step, Value};
-use crate::classfile::{Instruction, Invoke};
+use crate::classfile::{HandleKind, Instruction, Invoke};
 use crate::vm::init::Known;
 use crate::vm::link::Resolved;
 use crate::vm::{ClassId, FieldId, Method, MethodId, Site, Vm};
@@ -18,6 +18,9 @@ const MAX_CALL_DEPTH: usize = 24;
 
 /// The names by which the JDK's containers take an element in.
 const KEEPERS: [&str; 6] = ["add", "offer", "push", "put", "set", "compareAndSet"];
+
+/// Those by which they run a function at once.
+const RUNNERS: [&str; 6] = ["forEach", "forEachOrdered", "ifPresent", "replaceAll", "setAll", "computeIfAbsent"];
 
 pub(super) enum Event {
     Read(Read),
@@ -78,14 +81,31 @@ pub(super) struct Life<'a> {
 
 impl Call {
     pub fn at(vm: &Vm, flow: &Flow, step: &Step, this: u16) -> Option<Call> {
-        let Instruction::Invoke(kind, _) = step.instruction else { return None };
         let this = step.operands.iter().position(|&value| value == Value::Parameter(this))? as u16;
+        let kind = match step.instruction {
+            Instruction::Invoke(kind, _) => kind,
+            Instruction::InvokeDynamic(index) => return Call::through_lambda(vm, flow, step.pc, index, this),
+            _ => return None,
+        };
         if this == 0 && matches!(kind, Invoke::Virtual | Invoke::Interface) {
             return Some(Call { resolved: resolved_at(vm, flow, step)?.id, is_dispatched: true, this });
         }
         // Another object's constructor is taken only to keep the reference, as an inner class's does.
         let callee = bound_callee(vm, flow, step).filter(|callee| this == 0 || callee.name() != "<init>")?;
         Some(Call { resolved: callee.id, is_dispatched: false, this })
+    }
+
+    /// A lambda that captures the object, and goes straight to a JDK method that runs it.
+    fn through_lambda(vm: &Vm, flow: &Flow, pc: u16, index: u16, this: u16) -> Option<Call> {
+        let mut takers = flow.uses_of(Value::Result(pc)).filter_map(|step| flow.member(step));
+        takers.find(|taker| taker.class.starts_with("java/") && RUNNERS.contains(&taker.name))?;
+        let lambda = vm.resolve_call_site(flow.method.class, index).ok()?.lambda?;
+        let is_dispatched = matches!(lambda.kind, HandleKind::InvokeVirtual | HandleKind::InvokeInterface);
+        (lambda.kind != HandleKind::NewInvokeSpecial && (this == 0 || !is_dispatched)).then_some(Call {
+            resolved: lambda.implementation,
+            is_dispatched,
+            this,
+        })
     }
 
     pub fn target<'a>(&self, vm: &'a Vm, class: ClassId) -> Option<Method<'a>> {
@@ -200,7 +220,7 @@ impl<'a> Life<'a> {
                 let class = vm.resolve_class(flow.method.class, index);
                 self.events.extend(class.ok().map(|class| Event::New(class, self.trace())));
             }
-            (I::Invoke(..), _) => {
+            (I::Invoke(..) | I::InvokeDynamic(_), _) => {
                 // A finalizer's helpers matter even if they are not given the object.
                 let is_helper = |callee: Method| self.fields.is_none() && callee.class.own && callee.name() != "<init>";
                 let entered = scene.enter(flow, step).filter(|(callee, it)| it.this.is_some() || is_helper(*callee));

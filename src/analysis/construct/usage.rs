@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::facts::Scene;
 use super::life::resolved_at;
 use crate::analysis::flow::{Facts, Fate, Flow, Step, Value};
-use crate::classfile::{Instruction, Invoke};
+use crate::classfile::{Instruction, Invoke, descriptor};
 use crate::vm::init::Known;
 use crate::vm::{ClassId, Site};
 
@@ -136,12 +136,16 @@ fn stored(scene: &Scene, flow: &Flow, write: &Step, returned: &dyn Fn() -> Usage
 
 /// What the callee of `step` does with `value`. `None` if we cannot tell.
 fn passed(scene: &Scene, flow: &Flow, step: &Step, value: Value) -> Option<Usage> {
-    let (callee, inner_scene) = scene.enter(flow, step)?;
+    let (callee, mut inner_scene) = scene.enter(flow, step)?;
     if callee.class.is_jdk() && NULL_TESTS.contains(&callee.name()) {
         return Some(Usage::Tested);
     }
-    let inner = Flow::of(callee, &inner_scene)?;
     let position = step.operands.iter().position(|&operand| operand == value)? as u16;
+    let declared = usize::from(position).checked_sub((!callee.flags().is_static()).into())?;
+    if descriptor::parameters(callee.descriptor()).nth(declared)?.starts_with(['L', '[']) {
+        inner_scene.arguments[usize::from(position)] = Some(Known::Null);
+    }
+    let inner = Flow::of(callee, &inner_scene)?;
     let usage = within(&inner_scene, &inner, Value::Parameter(position), true, &|| Usage::Used);
     let site = Site { method: flow.method.id, pc: step.pc };
     match (usage, thrown_by(scene, &inner).filter(|_| !inner.can_return())) {

@@ -69,8 +69,7 @@ impl<'a> Uses<'a> {
 
     /// Whether one side of a branch on it can only throw.
     fn guards_a_throw(&self) -> bool {
-        let only_throws =
-            |pc| !self.flow.after(pc, |_| false).iter().any(|it| matches!(it.instruction, Instruction::Return(_)));
+        let only_throws = |pc| only_throws(&self.flow, pc);
         self.steps().any(|branch| {
             let next = self.flow.steps().find(|step| step.pc > branch.pc).map(|step| step.pc);
             branch.instruction.targets().any(|target| only_throws(target) || next.is_some_and(only_throws))
@@ -110,6 +109,15 @@ pub(super) fn is_only_tested(vm: &Vm, stack: &[Site]) -> bool {
 
 pub(super) fn guards_a_throw(vm: &Vm, read: Site) -> bool {
     Uses::of(vm, &[read]).is_some_and(|uses| uses.guards_a_throw())
+}
+
+/// Whether some frame is past the point from which it could return: it is making an exception.
+pub(super) fn is_bound_to_throw(vm: &Vm, stack: &[Site]) -> bool {
+    stack.iter().any(|site| Flow::of(vm.method(site.method), &NoFacts).is_some_and(|flow| only_throws(&flow, site.pc)))
+}
+
+fn only_throws(flow: &Flow, pc: u16) -> bool {
+    !flow.after(pc, |_| false).iter().any(|step| matches!(step.instruction, Instruction::Return(_)))
 }
 
 /// Whether two values that look alike are alike.

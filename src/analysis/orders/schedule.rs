@@ -9,11 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Trip, timeline};
 use crate::vm::ClassId;
-use crate::vm::init::{Initializers, Trial};
+use crate::vm::init::{Initializers, SMALL_CYCLE, Trial};
 
-/// Every order of a cycle of up to this many classes is tried.
-const SMALL_CYCLE: usize = 64;
-/// How many orders of a larger one are, beside those that led to it.
+/// How many orders of a large cycle are tried, beside those that led to it.
 const ORDERS_OF_LARGE_CYCLE: usize = 8;
 
 /// The runs, sorted by the name of their first class, and how many of `own` were not followed to their end.

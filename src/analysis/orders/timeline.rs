@@ -141,7 +141,7 @@ impl<'t> Timeline<'t> {
                     self.is_assignment(field, read, write)
                         && !intent::expects_default(self.vm, &read.stack, field, value)
                 }
-                None => death.is_some(),
+                None => death.is_some() && !intent::is_bound_to_throw(self.vm, &read.stack),
             };
             let ring = is_wrong.then(|| self.ring(read, field.class))??;
             let (stack, assigned, death) = (read.stack.clone(), assigned.cloned(), death.cloned());

@@ -1,11 +1,13 @@
 //! Each static field of a class, from the value that preparation gives it to its last.
 
+use rustc_hash::FxHashMap;
+
 use super::{first_run, usual_path};
 use crate::classfile::Constant;
 use crate::classfile::descriptor::java_type;
 use crate::rules::Place;
 use crate::rules::names::class_label;
-use crate::vm::init::{EventKind, Initializers, Outcome, Path};
+use crate::vm::init::{EventKind, Initializers};
 use crate::vm::{ClassId, Field};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,28 +44,17 @@ pub fn statics(initializers: &Initializers, class: ClassId) -> Vec<Static> {
             writes[usize::from(field.index)].push(Write { value: value.text.clone(), place });
         }
     }
-    let last_values = |path: &Path| {
-        let mut values = vec![None; fields];
-        for (field, value) in path.statics.iter().filter(|(field, _)| field.class == class) {
-            values[usize::from(field.index)] = Some(value.text.clone()).filter(|text| text != "unknown");
-        }
-        values
-    };
-    let ends = run.paths.iter().filter(|path| !matches!(path.outcome, Outcome::Threw(_) | Outcome::Hangs(_)));
-    let ends: Vec<Vec<Option<String>>> = ends.map(last_values).collect();
+    let values: FxHashMap<_, _> = initializers.statics(class).into_iter().collect();
 
     let describe = |(field, writes): (Field, Vec<Write>)| {
-        let (constant, index) = (constant(field), usize::from(field.id.index));
+        let constant = constant(field);
         let prepared = constant.clone().unwrap_or_else(|| default(field).to_owned());
-        let agreed = ends
-            .first()
-            .and_then(|first| first[index].clone().filter(|_| ends.iter().all(|it| it[index] == first[index])));
         let is_untouched = constant.is_some() && field.flags().is_final() || field.class.initializer().is_none();
         Static {
             name: field.name().to_owned(),
             type_name: class_label(&java_type(field.descriptor())),
             is_constant: constant.is_some() && field.flags().is_final(),
-            value: if is_untouched { Some(prepared.clone()) } else { agreed },
+            value: if is_untouched { Some(prepared.clone()) } else { values.get(&field.id).map(|it| it.text.clone()) },
             prepared,
             writes,
         }

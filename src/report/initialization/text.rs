@@ -85,7 +85,7 @@ fn history(field: &Static) -> String {
         _ if field.is_constant => line + " (a constant: reading it initializes nothing)",
         Some(value) if value != last => format!("{line} -> {value}"),
         None if field.writes.is_empty() => line + " (no assignment is reached)",
-        None if last != "unknown" => line + ", on one of several paths",
+        None if last != "unknown" => line + ", on some runs",
         _ => line,
     }
 }

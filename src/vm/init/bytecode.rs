@@ -2,16 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::layout::Arity;
 use crate::classfile::{Code, Constant, Instruction, Invoke, Pool, descriptor};
 
 /// How many stack slots an instruction takes, and how many it gives.
 pub fn effect(pool: &Pool, instruction: Instruction) -> Option<(usize, usize)> {
     use Instruction as I;
     let field = |index| Some(descriptor::slots(pool.member(index)?.descriptor));
-    let call = |descriptor, is_static| {
-        let arity = Arity::of(descriptor, is_static);
-        (arity.arguments, arity.result)
+    let call = |method, is_static: bool| {
+        (descriptor::parameter_slots(method) + usize::from(!is_static), descriptor::slots(descriptor::result(method)))
     };
     Some(match instruction {
         I::Nop | I::Increment(..) | I::Goto(_) | I::Ret(_) | I::Return(None) => (0, 0),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::layout::Arity;
+use super::bytecode::effect;
 use super::machine::{Machine, NOT_KNOWN, Step, Stop, UNSUPPORTED};
 use super::unknown::Tier;
 use super::value::{Body, Ref, Value, primitive};
@@ -30,11 +30,8 @@ pub struct LambdaShape {
 
 impl<'a> Machine<'a> {
     pub fn invoke_dynamic(&mut self, class: &'a Class, index: u16) -> Step<()> {
-        let Some(Constant::InvokeDynamic { descriptor, .. }) = class.file.pool.get(index) else {
-            return Err(UNSUPPORTED);
-        };
-        let arity = Arity::of(descriptor, true);
-        let base = self.stack.len().checked_sub(arity.arguments).ok_or(UNSUPPORTED)?;
+        let (taken, given) = effect(&class.file.pool, Instruction::InvokeDynamic(index)).ok_or(UNSUPPORTED)?;
+        let base = self.stack.len().checked_sub(taken).ok_or(UNSUPPORTED)?;
         let known = self.facts.lambda_sites.get(&(class.id, index)).map(|shape| *shape);
         let value = match known.map_or_else(|| Err(self.vm.resolve_call_site(class, index)), Ok) {
             Ok(shape) => self.new_lambda(shape, base)?,
@@ -61,7 +58,7 @@ impl<'a> Machine<'a> {
             }
             Err(Err(failure)) => return Err(self.fail(&failure)),
         };
-        self.push_slots(value, arity.result);
+        self.push_slots(value, given);
         Ok(())
     }
 

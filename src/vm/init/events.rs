@@ -162,7 +162,7 @@ impl Machine<'_> {
             (Value::Double(value), _) => format!("{value:?}").replace("inf", "Infinity"),
             (Value::Null, _) => "null".into(),
             (Value::Ref(object), _) => self.spell_object(object),
-            (Value::Unknown(_) | Value::Top, _) => "unknown".into(),
+            (Value::Unknown(_) | Value::Top, _) => Shown::UNKNOWN.into(),
         }
     }
 

@@ -4,6 +4,8 @@
 //! its own, and a cycle in that of its first class by name. No thread waits for another: two that
 //! need one class at once both run it, and get the same.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::machine::{Context, Machine, Step, Stop};
@@ -14,10 +16,10 @@ use super::world::Finished;
 use crate::vm::ClassId;
 
 /// The Java frames that may wait, over all the machines on one thread. A machine counts as 20.
-const MAX_WAITING_FRAMES: usize = 6000;
+const MAX_WAITING_FRAMES: usize = 40_000;
 
-/// The largest cycle whose every order is tried before its classes are called dead.
-const MAX_ORDERS: usize = 64;
+/// Every order of a cycle of up to this many classes is tried. A larger one runs once for all of them.
+pub const SMALL_CYCLE: usize = 64;
 
 /// The runs on this thread that wait for another class to finish, the innermost first.
 pub struct Nesting<'a> {
@@ -76,7 +78,7 @@ impl Context<'_> {
                 },
             };
             match detour {
-                // A cycle of hundreds of classes: it is cut here, and this class is not followed.
+                // A cycle of thousands of classes: it is cut here, and this class is not followed.
                 Some(Detour::TooDeep(class)) if deferred.contains(&class) => {
                     self.publish(class, self.unknown(&[class]));
                 }
@@ -87,20 +89,21 @@ impl Context<'_> {
         }
     }
 
-    /// Runs `body` along every path, each time in a new machine.
+    /// Runs `body` along every path, each time in a new machine, or until an end `settles` the question.
     pub fn explore<T>(
         self,
         class: ClassId,
         trial: &Trial,
         nesting: &Nesting,
         body: impl Fn(&mut Machine) -> T,
+        settles: impl Fn(&T) -> bool,
     ) -> Result<Paths<T>, Detour> {
         let tier = Tier::of(self.vm.class(class));
         let (budget, most_paths) = limits(if nesting.is_initializing { tier } else { Tier::Library });
         let mut cycle = FxHashSet::from_iter(nesting.is_initializing.then_some(class));
         let (mut ends, mut used_stand_ins) = (Vec::new(), false);
         // With too many paths, the helpers' guesses are given up first, and then the initializer's.
-        for guessers in [Guessers::Near, Guessers::Initializers, Guessers::None] {
+        for (guessers, share) in [(Guessers::Near, 16), (Guessers::Initializers, 2), (Guessers::None, 1)] {
             ends.clear();
             let (mut pending, mut allowance) = (vec![Vec::new()], most_paths - 1);
             let (mut steps, mut is_complete) = (0, true);
@@ -118,7 +121,10 @@ impl Context<'_> {
                 pending.append(&mut machine.guesses.opened);
                 steps += machine.steps;
                 used_stand_ins |= machine.used_stand_ins;
-                is_complete = !machine.guesses.refused && (pending.is_empty() || steps < budget);
+                is_complete = !machine.guesses.refused && (pending.is_empty() || steps < budget / share);
+                if machine.limit.is_none() && ends.last().is_some_and(&settles) {
+                    (pending, is_complete) = (Vec::new(), true);
+                }
             }
             if is_complete {
                 break;
@@ -137,26 +143,37 @@ impl Context<'_> {
         (outer, frames): (&Nesting, usize),
         records: bool,
         end: impl Fn(&mut Machine, Step<()>) -> T,
+        settles: impl Fn(&T) -> bool,
     ) -> Result<Paths<T>, Detour> {
         let nesting = Nesting { class, is_initializing: true, frames: outer.frames + frames + 20, outer: Some(outer) };
-        self.explore(class, trial, &nesting, |machine| {
+        let body = |machine: &mut Machine| {
             machine.recorder.is_on = records;
             let result =
                 if self.vm.is_cancelled() { Err(Stop::Quit(Limit::Cancelled)) } else { machine.initialize(class) };
             end(machine, result)
-        })
+        };
+        self.explore(class, trial, &nesting, body, settles)
     }
 
-    /// The run in which `class` is initialized first, with its events if `records`.
-    pub fn run(self, class: ClassId, trial: &Trial, records: bool) -> Run {
+    /// The run in which `class` is initialized first.
+    pub fn run(self, class: ClassId, trial: &Trial) -> Arc<Run> {
+        if *trial == Trial::default() && self.keeps_run(class) {
+            self.with_detours(class, |top| self.finish(class, top, 0));
+            if let Some(run) = self.world.runs.cell(class).get() {
+                return run.clone();
+            }
+        }
         let paths = self.with_detours(class, |top| {
-            self.start_at(class, trial, (top, 0), records, |machine, result| machine.path(result))
+            let settles = |path: &Path| !trial.absent.is_empty() && matches!(path.outcome, Outcome::Completed);
+            self.start_at(class, trial, (top, 0), true, |machine, result| machine.path(result), settles)
         });
-        let Some(Paths { ends, mut cycle, used_stand_ins }) = paths else {
-            return Run::not_followed(Limit::Unsupported);
-        };
-        cycle.retain(|&member| member != class);
-        Run { paths: ends, cycle, used_stand_ins }
+        Arc::new(paths.map_or_else(|| Run::not_followed(Limit::Unsupported), |paths| Run::of(class, paths)))
+    }
+
+    /// The rules ask for the run of each own initializer, so it is recorded when its class is finished.
+    fn keeps_run(self, class: ClassId) -> bool {
+        let has_initializer = self.facts.layout(self.vm, class).initializer.is_some();
+        self.vm.class(class).own && has_initializer && !self.world.other_stand_ins
     }
 
     /// Whether the class, or a supertype that is initialized with it, throws in every order.
@@ -185,15 +202,23 @@ impl Context<'_> {
         if outer.frames + frames > MAX_WAITING_FRAMES {
             return Err(Detour::TooDeep(class));
         }
-        let trial = Trial::default();
+        let (trial, records) = (Trial::default(), self.keeps_run(class));
+        let end = |machine: &mut Machine, result| (records.then(|| machine.path(result)), machine.draft(result));
         let Paths { ends, cycle, used_stand_ins } =
-            self.start_at(class, &trial, (outer, frames), false, |machine, result| machine.draft(result))?;
+            self.start_at(class, &trial, (outer, frames), records, end, |_| false)?;
+        let (paths, ends): (Vec<_>, Vec<_>) = ends.into_iter().unzip();
+        let is_large = cycle.len() > SMALL_CYCLE;
+        if let Some(ends) = paths.into_iter().collect() {
+            let run = Run::of(class, Paths { ends, cycle: cycle.clone(), used_stand_ins });
+            self.world.runs.cell(class).get_or_init(|| Arc::new(run));
+        }
         let doubtful = ends.iter().any(|end| !matches!(end, End::Left(_)));
-        if ends.iter().all(|end| matches!(end, End::Threw)) {
-            let mut dead = cycle.len() <= MAX_ORDERS;
+        if !is_large && ends.iter().all(|end| matches!(end, End::Threw)) {
+            let mut dead = true;
             for &first in cycle.iter().filter(|&&member| member != class) {
                 let throws = |_: &mut Machine, result| matches!(result, Err(Stop::Throw(_)));
-                dead = dead && !self.start_at(first, &trial, (outer, frames), false, throws)?.ends.contains(&false);
+                let order = || self.start_at(first, &trial, (outer, frames), false, throws, |threw| !threw);
+                dead = dead && !order()?.ends.contains(&false);
             }
             return Ok(self.publish(class, Finished { dead, used_stand_ins, ..self.unknown(&cycle) }));
         }
@@ -214,7 +239,11 @@ impl Context<'_> {
             let place = left.iter().position(|found| found.0 == member);
             finished.classes.push(place.map_or((member, unknown), |place| left.swap_remove(place)));
         }
-        Ok(self.publish(class, finished))
+        let segment = self.publish(class, finished);
+        for &member in cycle.iter().filter(|_| is_large) {
+            self.world.finished.cell(member).get_or_init(|| segment);
+        }
+        Ok(segment)
     }
 
     fn unknown(self, cycle: &[ClassId]) -> Finished {
@@ -237,6 +266,11 @@ pub enum End {
 }
 
 impl Run {
+    fn of(class: ClassId, Paths { ends, mut cycle, used_stand_ins }: Paths<Path>) -> Run {
+        cycle.retain(|&member| member != class);
+        Run { paths: ends, cycle, used_stand_ins }
+    }
+
     pub(super) fn not_followed(limit: Limit) -> Run {
         let outcome = Outcome::NotFollowed(limit);
         let path = Path { outcome, events: Vec::new(), statics: Vec::new(), guesses: Vec::new() };

@@ -164,11 +164,11 @@ impl<'a> Machine<'a> {
             let value = self.locals[local].statics[usize::from(field.id.index)];
             // The compiler's own tables, such as `$VALUES` and `$SwitchMap`, are only ever read.
             let is_table = field.flags().is_synthetic() && field.flags().is_final() && field.name().starts_with('$');
-            let is_open = others && !field.flags().is_private();
+            let is_open = || others && self.is_open(field);
             let usage = || self.facts.usage(self.vm, field);
             let is_written = !value.is_unknown() && self.may_be_written(field, when, others);
             let is_guarded =
-                !is_written && self.is_collection(value) && (is_table || !is_open && usage().leaked < when);
+                !is_written && self.is_collection(value) && (is_table || !is_open() && usage().leaked < when);
             let is_untouched = !others && self.changeable(value).is_some() && usage().leaked < when;
             if is_written {
                 self.locals[local].statics[usize::from(field.id.index)] = UNKNOWN;
@@ -180,7 +180,12 @@ impl<'a> Machine<'a> {
     }
 
     pub fn may_be_written(&self, field: Field, when: When, others: bool) -> bool {
-        !field.flags().is_final()
-            && (others && !field.flags().is_private() || self.facts.usage(self.vm, field).written >= when)
+        !field.flags().is_final() && (others && self.is_open(field) || self.facts.usage(self.vm, field).written >= when)
+    }
+
+    /// Whether code that we have not read can name a static field.
+    fn is_open(&self, field: Field) -> bool {
+        let may_be_closed = field.flags().is_private() || field.class.own && !field.flags().is_exposed();
+        !may_be_closed || !self.facts.usage(self.vm, field).is_closed
     }
 }

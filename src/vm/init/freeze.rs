@@ -11,6 +11,9 @@ use super::value::{Body, Object, Ref, UNKNOWN, Value};
 use super::world::{Finished, Patch};
 use crate::vm::ClassId;
 
+/// An initializer of up to this many steps runs again for each class that uses it, without its inputs.
+const MAX_STEPS_TO_REPEAT: u64 = 30_000;
+
 impl Machine<'_> {
     /// What this path left. Its references to its own objects are still local.
     pub fn draft(&mut self, result: Step<()>) -> End {
@@ -30,8 +33,8 @@ impl Machine<'_> {
             self.abandon_tasks();
             members.iter().for_each(|&local| self.forget_class(local, When::AnyTime, true));
         }
-        if root.own {
-            finished.inputs = std::mem::take(&mut self.environment.consulted).into();
+        if root.own && self.steps < MAX_STEPS_TO_REPEAT {
+            finished.inputs = std::mem::take(&mut self.environment.asked).into();
         }
         for local in members.into_iter().filter(|_| root.is_jdk() || !self.order_matters) {
             let local = &mut self.locals[local];

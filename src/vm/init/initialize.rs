@@ -13,7 +13,7 @@ use super::usage::When;
 use super::value::{Ref, UNKNOWN, Value};
 use super::world::Finished;
 use crate::vm::load::Origin;
-use crate::vm::{Class, ClassId, Field};
+use crate::vm::{Class, ClassId, Field, FieldId};
 
 /// Marks a write of this run's own in `Machine::jdk_statics`.
 pub const NO_PATCH: u32 = u32::MAX;
@@ -264,6 +264,13 @@ impl<'a> Machine<'a> {
             _ => UNKNOWN,
         };
         if matches!(value, Value::Top) { self.prepared(field) } else { value }
+    }
+
+    /// What a static of a class that runs here holds, for code that is not followed to read or to overwrite.
+    pub fn release_static(&mut self, field: FieldId, is_write: bool) -> Option<Value> {
+        let &State::Local(local) = self.classes.get(&field.class)? else { return None };
+        let place = &mut self.locals[local].statics[usize::from(field.index)];
+        Some(if is_write { std::mem::replace(place, UNKNOWN) } else { *place })
     }
 
     pub fn write_static(&mut self, field: Field<'a>, value: Value) {

@@ -1,12 +1,11 @@
 //! What the interpreter works out once about each class.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU16, Ordering};
 
+use super::members::Members;
 use super::natives::{self, Native};
 use super::usage::Usage;
 use super::value::{PRIMITIVES, Value};
-use crate::classfile::descriptor;
 use crate::vm::{Class, ClassId, FieldId, Method, MethodId, Vm};
 
 const CHUNK: usize = 1024;
@@ -41,8 +40,7 @@ pub struct Layout {
     pub nature: Nature,
     pub initializer: Option<MethodId>,
     pub usage: OnceLock<Box<[Usage]>>,
-    /// For each method, its [`Arity`] packed, or 0.
-    arities: Box<[AtomicU16]>,
+    members: OnceLock<Box<Members>>,
     /// For each method of a JDK class, what runs in place of it.
     natives: Box<[OnceLock<Option<Native>>]>,
 }
@@ -57,13 +55,6 @@ pub enum Nature {
     /// An array, a JDK collection or a part of one: safe behind a field that is only read from.
     Collection,
     Plain,
-}
-
-/// The stack slots that a call takes, the receiver included, and those that it gives.
-#[derive(Clone, Copy)]
-pub struct Arity {
-    pub arguments: usize,
-    pub result: usize,
 }
 
 const IMMUTABLE: &[&str] = &[
@@ -93,13 +84,6 @@ const IMMUTABLE: &[&str] = &[
 const UNMODIFIABLE: &[&str] =
     &["java/util/ImmutableCollections$", "java/util/Collections$Unmodifiable", "kotlin/enums/EnumEntriesList"];
 
-impl Arity {
-    pub fn of(descriptor: &str, is_static: bool) -> Arity {
-        let arguments = descriptor::parameter_slots(descriptor) + usize::from(!is_static);
-        Arity { arguments, result: descriptor::slots(descriptor::result(descriptor)) }
-    }
-}
-
 impl Layout {
     pub fn new(class: &Class, parent: Option<&Layout>) -> Layout {
         let mut fields = parent.map_or(Vec::new(), |parent| parent.fields.to_vec());
@@ -120,21 +104,14 @@ impl Layout {
             nature: nature(class, parent),
             initializer: class.initializer().filter(|method| method.code().is_some()).map(|method| method.id),
             usage: OnceLock::new(),
-            arities: (0..methods).map(|_| AtomicU16::new(0)).collect(),
+            members: OnceLock::new(),
             natives: (0..if class.is_jdk() { methods } else { 0 }).map(|_| OnceLock::new()).collect(),
         }
     }
 
     #[inline]
-    pub fn arity(&self, method: Method) -> Arity {
-        let cell = &self.arities[usize::from(method.id.index)];
-        let packed = usize::from(cell.load(Ordering::Relaxed));
-        if packed != 0 {
-            return Arity { arguments: packed >> 3, result: packed >> 1 & 3 };
-        }
-        let arity = Arity::of(method.descriptor(), method.flags().is_static());
-        cell.store((arity.arguments << 3 | arity.result << 1 | 1) as u16, Ordering::Relaxed);
-        arity
+    pub fn members(&self, class: &Class) -> &Members {
+        self.members.get_or_init(|| (0..class.file.pool.count()).map(|_| 0.into()).collect())
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use super::events::Recorder;
 use super::explore::{Detour, Nesting};
 use super::heap::Heap;
 use super::initialize::{Local, State};
-use super::layout::{Arity, Layout};
+use super::layout::Layout;
 use super::natives::{Call, Environment, Tasks};
 use super::run::{Limit, Trial};
 use super::throw::Throwables;
@@ -20,7 +20,7 @@ use crate::classfile::{Invoke, Signature, descriptor};
 use crate::vm::{Class, ClassId, FieldId, Method, MethodId, Site, Vm};
 
 /// The frames that one run may have. HotSpot's default stack holds some ten thousand.
-const MAX_FRAMES: usize = 1000;
+const MAX_FRAMES: usize = 4000;
 
 pub type Step<T> = Result<T, Stop>;
 
@@ -262,7 +262,8 @@ impl<'a> Machine<'a> {
             self.forget_construction(method, &arguments);
             return self.unknown_call(Tier::of(method.class), &arguments);
         };
-        let is_initializer = method.flags().is_static() && self.layout(method.class.id).initializer == Some(method.id);
+        let layout = self.layout(method.class.id);
+        let (is_initializer, members) = (layout.initializer == Some(method.id), layout.members(method.class));
         let near = method.class.own || is_initializer || method.class.id == self.root && !method.class.is_jdk();
         let floor = base + usize::from(code.max_locals);
         self.stack.resize(floor.max(self.stack.len()), Value::Top);
@@ -270,14 +271,20 @@ impl<'a> Machine<'a> {
         let mut pc = 0;
         let result = loop {
             let outcome = if self.frames.len() > MAX_FRAMES {
-                Err(Stop::Abandon(Limit::Depth))
+                Err(self.too_deep())
             } else {
-                self.run_from(method, &code, base, pc)
+                self.run_from(method, &code, members, base, pc)
             };
             match outcome.map_err(|stop| self.handle(stop, method, &code, floor)) {
                 Ok(value) => break Ok(value),
                 Err(Ok(handler)) => pc = handler,
-                Err(Err(stop)) => break Err(self.leave_early(stop, method, base)),
+                Err(Err(stop)) => {
+                    let can_skip = is_initializer && stop == NOT_KNOWN && !method.class.is_jdk();
+                    match can_skip.then(|| self.skip_statement(method, &code, base, floor)).flatten() {
+                        Some(next) => pc = next,
+                        None => break Err(self.leave_early(stop, method, base)),
+                    }
+                }
             }
         };
         self.frames.pop();
@@ -346,17 +353,5 @@ impl<'a> Machine<'a> {
     pub fn construct_named(&mut self, class: &str, descriptor: &str, arguments: &[Value]) -> Step<Ref> {
         let constructor = self.vm.class(self.class_named(class)?).find_method(Signature::new("<init>", descriptor));
         self.construct(constructor.ok_or(UNSUPPORTED)?, arguments)
-    }
-
-    /// The slots of the call at this constant pool index. A signature polymorphic method takes any.
-    #[inline]
-    pub fn arity_at(&self, from: &Class, index: u16, method: Method) -> Arity {
-        if method.flags().is_native()
-            && method.flags().is_varargs()
-            && let Some(reference) = from.file.pool.member(index)
-        {
-            return Arity::of(reference.descriptor, method.flags().is_static());
-        }
-        self.layout(method.class.id).arity(method)
     }
 }

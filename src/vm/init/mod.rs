@@ -14,9 +14,11 @@ mod heap;
 mod initialize;
 mod layout;
 mod machine;
+mod members;
 mod natives;
 mod null_message;
 mod run;
+mod skip;
 mod step;
 mod throw;
 mod unknown;
@@ -24,6 +26,7 @@ mod usage;
 mod value;
 mod world;
 
+pub use explore::SMALL_CYCLE;
 pub use run::{Event, EventKind, Hang, Input, Limit, Outcome, Path, Run, Shown, Stack, Trial};
 
 use std::sync::{Arc, OnceLock};
@@ -43,7 +46,6 @@ pub struct Initializers<'a> {
     facts: OnceLock<Option<Facts>>,
     /// Under the usual stand-ins, and under the others.
     worlds: [OnceLock<World>; 2],
-    runs: DashMap<ClassId, Arc<Run>, FxBuildHasher>,
     deaths: DashMap<ClassId, Option<Arc<Death>>, FxBuildHasher>,
     values: DashMap<Expression, Option<Known>, FxBuildHasher>,
 }
@@ -97,7 +99,6 @@ impl<'a> Initializers<'a> {
             vm,
             facts: OnceLock::new(),
             worlds: Default::default(),
-            runs: DashMap::default(),
             deaths: DashMap::default(),
             values: DashMap::default(),
         }
@@ -105,11 +106,24 @@ impl<'a> Initializers<'a> {
 
     /// Initializes `class` before any other class of its cycle, and tells what happens.
     pub fn run(&self, class: ClassId, trial: &Trial) -> Arc<Run> {
-        let run = || {
-            let context = self.context(trial.other_stand_ins);
-            Arc::new(context.map_or_else(|| Run::not_followed(Limit::Unsupported), |it| it.run(class, trial, true)))
-        };
-        if *trial == Trial::default() && self.vm.class(class).own { remember(&self.runs, &class, run) } else { run() }
+        let context = self.context(trial.other_stand_ins);
+        context.map_or_else(|| Arc::new(Run::not_followed(Limit::Unsupported)), |context| context.run(class, trial))
+    }
+
+    /// The statics of `class` that end up the same on every run that initializes it before any other own class.
+    pub fn statics(&self, class: ClassId) -> Vec<(FieldId, Shown)> {
+        let run = |other_stand_ins| self.run(class, &Trial { pristine: true, other_stand_ins, absent: Vec::new() });
+        let usual = run(false);
+        let other = usual.used_stand_ins.then(|| run(true));
+        let paths = usual.paths.iter().chain(other.iter().flat_map(|run| &run.paths));
+        let ends = paths.filter(|path| !matches!(path.outcome, Outcome::Threw(_) | Outcome::Hangs(_)));
+        let mut ends = ends.map(|path| path.statics.iter().filter(|(field, _)| field.class == class));
+        let mut statics: Vec<_> = ends.next().into_iter().flatten().cloned().collect();
+        for mut others in ends {
+            statics.retain(|ours| others.find(|other| other.0 == ours.0) == Some(ours));
+        }
+        statics.retain(|(_, value)| !value.is_unknown());
+        statics
     }
 
     /// `Some` if initializing this class throws on every run.
@@ -119,11 +133,11 @@ impl<'a> Initializers<'a> {
             return None;
         }
         remember(&self.deaths, &class, || {
-            let run = context.run(class, &Trial::default(), false);
+            let run = context.run(class, &Trial::default());
             let death = run.always_throws()?;
             if run.used_stand_ins {
                 let other = Trial { other_stand_ins: true, ..Trial::default() };
-                self.context(true)?.run(class, &other, false).always_throws()?;
+                self.context(true)?.run(class, &other).always_throws()?;
             }
             Some(death.clone())
         })
@@ -134,22 +148,27 @@ impl<'a> Initializers<'a> {
     pub fn evaluate(&self, expression: &Expression) -> Option<Known> {
         let subject = match expression {
             Expression::Known(known) => return Some(known.clone()),
+            // Each `assert` asks for this one, and it is not worth running its class for.
+            Expression::Static(field) if self.vm.field(*field).name() == "$assertionsDisabled" => {
+                let class = self.vm.class(self.vm.nest_host(self.vm.class(field.class)));
+                return Some(Known::Int((!self.vm.program.jvm.asserts_in(&class.name)).into()));
+            }
             Expression::Static(field) | Expression::Field(_, field) => field.class,
             Expression::Call { method, .. } => method.class,
         };
         let in_world = |other_stand_ins| {
             let (context, trial) = (self.context(other_stand_ins)?, Trial { other_stand_ins, ..Trial::default() });
             let paths = context.with_detours(subject, |top| {
-                context.explore(subject, &trial, top, |machine| {
-                    machine.evaluate(expression).ok().and_then(|value| machine.known(value))
-                })
+                let body = |machine: &mut Machine| machine.evaluate(expression).ok().and_then(|it| machine.known(it));
+                context.explore(subject, &trial, top, body, Option::is_none)
             })?;
             let known = paths.ends.first()?.clone()?;
             paths.ends.iter().all(|end| end.as_ref() == Some(&known)).then_some((known, paths.used_stand_ins))
         };
         remember(&self.values, expression, || {
             let (known, used_stand_ins) = in_world(false)?;
-            (!used_stand_ins || in_world(true)?.0 == known).then_some(known)
+            // A locale or a hash can change what an object holds, but hardly its class.
+            (!used_stand_ins || matches!(known, Known::Object(_)) || in_world(true)?.0 == known).then_some(known)
         })
     }
 

@@ -12,7 +12,8 @@ pub type Stack = Arc<[Site]>;
 /// The conditions of a run. The default assumes nothing about the environment or about `main`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Trial {
-    /// These inputs are null, or are not there. All others stay unknown.
+    /// These inputs are null, or are not there. All others stay unknown. Such a trial asks only
+    /// whether the class dies, so it ends with the first path that completes.
     pub absent: Vec<Input>,
     /// Another locale, other identity hashes, another order of `Set.of`, and tasks that start late.
     pub other_stand_ins: bool,
@@ -95,6 +96,14 @@ pub struct Shown {
     pub known: Option<Known>,
     /// Whether it is known to be what preparation leaves: zero, false or null.
     pub is_default: bool,
+}
+
+impl Shown {
+    pub const UNKNOWN: &str = "unknown";
+
+    pub fn is_unknown(&self) -> bool {
+        self.text == Shown::UNKNOWN
+    }
 }
 
 /// One step of a path. The JDK's own classes and fields make no events.

@@ -4,10 +4,11 @@
 
 use super::bytecode::boolean_join;
 use super::machine::{Machine, Step, Stop, UNSUPPORTED};
+use super::members::Members;
 use super::run::Limit;
 use super::unknown::Tier;
 use super::value::{Type, UNKNOWN, Value};
-use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Switch, descriptor};
+use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Switch};
 use crate::vm::link::Resolved;
 use crate::vm::{Class, ClassId, Method, Thrown};
 
@@ -15,7 +16,14 @@ const NULL_POINTER: &str = "java/lang/NullPointerException";
 
 impl<'a> Machine<'a> {
     /// Runs the innermost frame, whose locals start at `base`, until it returns or stops.
-    pub fn run_from(&mut self, method: Method<'a>, code: &Code<'a>, base: usize, mut pc: u16) -> Step<Value> {
+    pub fn run_from(
+        &mut self,
+        method: Method<'a>,
+        code: &Code<'a>,
+        members: &Members,
+        base: usize,
+        mut pc: u16,
+    ) -> Step<Value> {
         use Instruction as I;
         let depth = self.frames.len() - 1;
         loop {
@@ -93,24 +101,11 @@ impl<'a> Machine<'a> {
                 },
                 I::Switch(switch) => pc = self.switch(switch)?,
                 I::Return(kind) => return Ok(kind.map_or(Value::Top, |kind| self.pop_slots(kind.slots()))),
-                I::Invoke(kind, index) => {
-                    let Some(Resolved::Method(resolved)) = self.link(method, instruction)? else {
-                        self.skip_unresolved(method.class, instruction)?;
-                        continue;
-                    };
-                    let resolved = self.vm.method(resolved);
-                    let arity = self.arity_at(method.class, index, resolved);
-                    let arguments = self.stack.len().checked_sub(arity.arguments).ok_or(UNSUPPORTED)?;
-                    let value = match self.dispatch(kind, resolved, arguments) {
-                        Ok(value) => value,
-                        Err(stop) => self.go_on_after(stop)?,
-                    };
-                    self.stack.truncate(arguments);
-                    self.push_slots(value, arity.result);
-                }
-                I::GetField(_) | I::PutField(_) | I::GetStatic(_) | I::PutStatic(_) => {
-                    self.access_field(method, instruction)?;
-                }
+                I::Invoke(kind, index) => self.run_invoke(method, members, kind, index)?,
+                // Each has an arm of its own, so that what is inlined knows which it is.
+                I::GetField(index) => self.access_field(method, members, I::GetField(index))?,
+                I::PutField(index) => self.access_field(method, members, I::PutField(index))?,
+                I::GetStatic(_) | I::PutStatic(_) => self.access_field(method, members, instruction)?,
                 I::ArrayLength => {
                     let array = self.pop();
                     let length = self.dereference(array)?.and_then(|array| self.object(array).body.length());
@@ -194,7 +189,7 @@ impl<'a> Machine<'a> {
 
     /// Resolves and initializes what an instruction needs. `None` if we do not know what it names.
     #[inline]
-    fn link(&mut self, method: Method<'a>, instruction: Instruction) -> Step<Option<Resolved>> {
+    pub fn link(&mut self, method: Method<'a>, instruction: Instruction) -> Step<Option<Resolved>> {
         match self.vm.link_instruction(method, instruction) {
             Ok(linkage) => {
                 if let Some(class) = linkage.initializes {
@@ -214,41 +209,6 @@ impl<'a> Machine<'a> {
         let operands = self.take_arguments(self.stack.len().saturating_sub(taken));
         let value = self.unknown_call(Tier::Library, &operands)?;
         self.push_slots(value, given);
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn access_field(&mut self, method: Method<'a>, instruction: Instruction) -> Step<()> {
-        let Some(Resolved::Field(id)) = self.link(method, instruction)? else {
-            return self.skip_unresolved(method.class, instruction);
-        };
-        let field = self.vm.field(id);
-        let slots = descriptor::slots(field.descriptor());
-        match instruction {
-            Instruction::GetStatic(_) => {
-                let value = self.read_static(field);
-                self.push_slots(value, slots);
-            }
-            Instruction::PutStatic(_) => {
-                let value = self.pop_slots(slots);
-                self.write_static(field, value);
-            }
-            Instruction::GetField(_) => {
-                let object = self.pop();
-                let value = self.dereference(object)?.map_or(UNKNOWN, |object| self.field_of(object, id));
-                self.push_slots(value, slots);
-            }
-            _ => {
-                let (value, object) = (self.pop_slots(slots), self.pop());
-                match object {
-                    Value::Ref(object) => self.set_slot(object, self.slot_of(id), value),
-                    _ => {
-                        self.dereference(object).inspect_err(|_| self.expose(value))?;
-                        self.expose(value);
-                    }
-                }
-            }
-        }
         Ok(())
     }
 

@@ -4,13 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::Death;
 use super::machine::{Machine, NOT_KNOWN, Step, Stop, UNSUPPORTED};
+use super::run::Limit;
 use super::value::{Ref, Value};
 use crate::classfile::descriptor::{dotted, internal};
-use crate::classfile::{Code, Signature};
+use crate::classfile::{Code, Instruction, Invoke, Signature};
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, ClassId, Failure, Method, Site, Throwable};
 
 const MAX_CAUSES: usize = 8;
+const OVERFLOW: &str = "java/lang/StackOverflowError";
 const NULL_POINTER: &str = "java/lang/NullPointerException";
 
 /// When the JDK's code throws one of these, our start-up has left out something that it counts on.
@@ -117,6 +119,36 @@ impl<'a> Machine<'a> {
 
     pub fn raise(&mut self, class: &str, message: &str) -> Stop {
         self.raise_with(class, Some(message), None)
+    }
+
+    /// A recursion that no branch can end overflows any stack. Another may just be deep.
+    #[cold]
+    pub fn too_deep(&mut self) -> Stop {
+        let entered = self.frames.len() - 1;
+        let method = self.frames[entered].site.method;
+        let round = self.frames[..entered].iter().rposition(|frame| frame.site.method == method);
+        let is_endless =
+            round.is_some_and(|first| self.frames[first..entered].iter().all(|it| self.is_bound_for(it.site)));
+        if !is_endless || !self.recovering_handlers(Some(OVERFLOW)).is_empty() {
+            return Stop::Abandon(Limit::Depth);
+        }
+        // Its constructor needs frames of its own.
+        let round = self.frames.split_off(round.unwrap_or(entered));
+        let inner = self.frames.split_off(self.frames.len() - 64);
+        let stop = self.raise_with(OVERFLOW, None, None);
+        self.frames.extend(inner.into_iter().chain(round));
+        let trace = self.sites().skip(1).collect();
+        self.annotate(stop, |story| story.trace = trace)
+    }
+
+    /// Whether a method always gets to the call at `site`, and that call always runs the same method.
+    fn is_bound_for(&self, site: Site) -> bool {
+        let method = self.vm.method(site.method);
+        let mut before = method.code().into_iter().flat_map(Code::instructions).take_while(|it| it.0 <= site.pc);
+        before.all(|(pc, instruction)| match instruction {
+            Instruction::Invoke(kind, _) if pc == site.pc => matches!(kind, Invoke::Static | Invoke::Special),
+            _ => pc < site.pc && instruction.targets().next().is_none(),
+        })
     }
 
     /// For a null argument of a native, which has no message.
@@ -232,7 +264,7 @@ impl<'a> Machine<'a> {
         let guessers = std::mem::take(&mut self.guesses.guessers);
         let (is_on, deadline) = (std::mem::take(&mut self.recorder.is_on), self.deadline);
         self.deadline = self.steps + 100_000;
-        let answer = self.call(crate::classfile::Invoke::Virtual, method, &[thrown.into()]);
+        let answer = self.call(Invoke::Virtual, method, &[thrown.into()]);
         (self.guesses.guessers, self.recorder.is_on, self.deadline) = (guessers, is_on, deadline);
         answer.ok()
     }

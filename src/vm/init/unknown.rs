@@ -106,9 +106,11 @@ impl<'a> Machine<'a> {
     pub fn guess(&mut self, ways: usize) -> Step<usize> {
         let (frame, guesses) = (self.frames.last().ok_or(NOT_KNOWN)?, &mut self.guesses);
         let may_guess = match guesses.guessers {
-            Guessers::Near => frame.near,
-            Guessers::Initializers => frame.is_initializer,
             Guessers::None => false,
+            // Each new path runs again all that came before its branch.
+            _ if frame.is_initializer => self.steps < self.budget / 4,
+            Guessers::Near => frame.near && self.steps < self.budget / 32,
+            Guessers::Initializers => false,
         };
         let place = (frame.site, frame.entered);
         if !may_guess || guesses.made.iter().filter(|&&made| made == place).count() >= GUESSES_AT_A_SITE {

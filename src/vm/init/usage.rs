@@ -1,8 +1,11 @@
-//! What the code of a class and its nest can do to each of its fields.
+//! What the code of a class, its nest and its package can do to each of its fields.
+
+use rustc_hash::FxHashMap;
 
 use super::bytecode::consumer;
+use crate::classfile::descriptor::package_of;
 use crate::classfile::{Code, Constant, Instruction, Invoke, Kind, MemberRef, Pool};
-use crate::vm::{Class, Vm};
+use crate::vm::{Class, Field, Vm};
 
 /// The latest time at which something can happen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +23,15 @@ pub struct Usage {
     pub written: When,
     /// The object in it is changed, or handed to code that might change it.
     pub leaked: When,
+    /// All the code that can name it has been read.
+    pub is_closed: bool,
 }
+
+/// The own classes of each package, by name.
+pub type Packages = FxHashMap<Box<str>, Vec<Box<str>>>;
+
+/// The largest package that is read for the sake of its package-private fields.
+const MAX_PACKAGE: usize = 100;
 
 /// Methods of the JDK's collections that change nothing and give out only elements or copies.
 const READERS: &[&str] = &[
@@ -51,11 +62,53 @@ const VIEWS: &[&str] = &["entrySet", "iterator", "keySet", "values"];
 /// Static methods of the JDK that only read their first argument.
 const COPIERS: &[&str] = &["arraycopy", "binarySearch", "copyOf", "copyOfRange", "stream", "toString", "unmodifiable"];
 
-pub fn scan(vm: &Vm, class: &Class) -> Box<[Usage]> {
-    let mut usages = vec![Usage::default(); class.file.fields.len()];
+pub fn packages(vm: &Vm) -> Packages {
+    let mut packages = Packages::default();
+    for (name, ..) in vm.own_classes() {
+        packages.entry(package_of(name).into()).or_default().push(name.into());
+    }
+    packages
+}
+
+/// The other classes of an own class's package that name it. `None` if those are not all that can use
+/// its package-private statics, or are not worth reading.
+fn neighbours<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packages) -> Option<Vec<&'a Class>> {
+    let is_variable = |field: Field| {
+        let holds_data = field.descriptor().starts_with('[') || field.descriptor().starts_with("Ljava/util/");
+        is_package_static(field) && !field.flags().is_synthetic() && (!field.flags().is_final() || holds_data)
+    };
+    if !class.own || !class.fields().any(is_variable) {
+        return None;
+    }
+    let names = packages().get(class.package()).filter(|names| names.len() <= MAX_PACKAGE)?;
+    let (finder, mut found) = (memchr::memmem::Finder::new(class.name.as_bytes()), Vec::new());
+    for name in names {
+        let other = vm.class(vm.load(class.loader, name).ok()?);
+        if other.id != class.id && (!class.name.is_ascii() || finder.find(other.file.bytes()).is_some()) {
+            // Through a subclass, a field goes by another class's name.
+            found.push(Some(other).filter(|_| !vm.is_subtype(other.id, class.id))?);
+        }
+    }
+    Some(found)
+}
+
+fn is_package_static(field: Field) -> bool {
+    field.flags().is_static() && !field.flags().is_exposed() && !field.flags().is_private()
+}
+
+pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packages) -> Box<[Usage]> {
+    let neighbours = neighbours(vm, class, packages);
+    let unread = |field: Field| {
+        // An annotation on a static is often a framework's cue to set it.
+        let is_plain = || class.file.attributes_of(field.member).annotations().is_empty();
+        let is_closed = field.flags().is_private() || neighbours.is_some() && is_package_static(field) && is_plain();
+        Usage { is_closed, ..Usage::default() }
+    };
+    let mut usages: Vec<Usage> = class.fields().map(unread).collect();
     let host = vm.class(vm.nest_host(class));
     let mates = host.file.nest_members().into_iter().filter_map(|name| vm.load(host.loader, name).ok());
-    let nest: Vec<&Class> = mates.map(|id| vm.class(id)).chain([host]).collect();
+    let nest: Vec<&Class> =
+        mates.map(|id| vm.class(id)).chain([host]).chain(neighbours.into_iter().flatten()).collect();
     let helpers = helpers(class, &nest);
     for &mate in &nest {
         let pool = &mate.file.pool;

@@ -3,7 +3,7 @@
 //! Invariant: nothing here changes once it is published. A run that writes to it gets a copy.
 
 use std::hash::BuildHasher;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use dashmap::DashMap;
 use hashbrown::HashTable;
@@ -11,8 +11,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::dynamic::LambdaShape;
 use super::layout::{Layout, PerClass};
-use super::run::Input;
-use super::usage::{self, Usage};
+use super::run::{Input, Run};
+use super::usage::{self, Packages, Usage};
 use super::value::{Body, Object, Ref, Type, Value};
 use crate::classfile::Element;
 use crate::vm::load::{LoaderId, ModuleId};
@@ -25,6 +25,7 @@ pub struct Facts {
     pub string: StringLayout,
     pub class: ClassId,
     layouts: PerClass<Box<Layout>>,
+    packages: OnceLock<Packages>,
     pub lambdas: boxcar::Vec<LambdaShape>,
     /// For each call site that makes a lambda, its place in `lambdas`.
     pub lambda_sites: DashMap<(ClassId, u16), u32, FxBuildHasher>,
@@ -46,6 +47,8 @@ pub struct World {
     pub segments: boxcar::Vec<Finished>,
     /// For each class with a `<clinit>`, its place in `segments`.
     pub finished: PerClass<u32>,
+    /// Those of own classes, under the default trial.
+    pub runs: PerClass<Arc<Run>>,
     permanent: boxcar::Vec<Object>,
     singletons: DashMap<Singleton, Ref, FxBuildHasher>,
     strings: [Mutex<HashTable<(u32, u32)>>; STRING_SHARDS],
@@ -72,7 +75,7 @@ pub struct Finished {
     /// It may throw, for all we know.
     pub doubtful: bool,
     pub used_stand_ins: bool,
-    /// What it consulted, if it is own code.
+    /// What it asked for itself, if it is own code and is quick to run again.
     pub inputs: Box<[Input]>,
     /// Only the JDK's initializers keep their writes to other classes' state.
     pub patch: Patch,
@@ -104,6 +107,7 @@ impl Facts {
             string: StringLayout { class, array, value, coder, template: layout.template },
             class: vm.core_class("java/lang/Class").ok()?,
             layouts: PerClass::default(),
+            packages: OnceLock::new(),
             lambdas: boxcar::Vec::new(),
             lambda_sites: DashMap::default(),
         })
@@ -118,7 +122,8 @@ impl Facts {
     }
 
     pub fn usage(&self, vm: &Vm, field: Field) -> Usage {
-        self.layout(vm, field.class.id).usage.get_or_init(|| usage::scan(vm, field.class))[usize::from(field.id.index)]
+        let scan = || usage::scan(vm, field.class, || self.packages.get_or_init(|| usage::packages(vm)));
+        self.layout(vm, field.class.id).usage.get_or_init(scan)[usize::from(field.id.index)]
     }
 }
 

@@ -85,6 +85,9 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             |machine, _| machine.new_opaque("java/util/concurrent/ThreadPerTaskExecutor", &[]).map(Value::from)
         }
         ("ForkJoinPool", "commonPool" | "asyncCommonPool") => |machine, _| machine.only_instance(COMMON_POOL),
+        ("ForkJoinPool", "managedBlock") => |machine, call| {
+            machine.call_named("java/util/concurrent/ForkJoinPool$ManagedBlocker.block()Z", &[call.at(0)])
+        },
         ("ForkJoinPool", "getCommonPoolParallelism") => {
             |machine, _| Ok(if machine.caller().is_jdk() { Value::Int(3) } else { UNKNOWN })
         }

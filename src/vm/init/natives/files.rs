@@ -19,6 +19,7 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         {
             open
         }
+        ("java/util/zip/ZipFile" | "java/util/jar/JarFile", "<init>") => open_archive,
         ("java/io/FileOutputStream", "<init>") => create,
         ("java/io/File", "exists" | "isFile" | "isDirectory" | "canRead") => |m, call| probe(m, call, false.into()),
         ("java/io/File", "list" | "listFiles") => |machine, call| probe(machine, call, Value::Null),
@@ -58,13 +59,23 @@ fn open(machine: &mut Machine, call: &Call) -> Step<Value> {
     Err(machine.raise("java/io/FileNotFoundException", &format!("{path} ({reason})")))
 }
 
+fn open_archive(machine: &mut Machine, call: &Call) -> Step<Value> {
+    if machine.release() == 8 { open(machine, call) } else { read_at(machine, call, 1) }
+}
+
 fn read(machine: &mut Machine, call: &Call) -> Step<Value> {
-    let Some(path) = absent_path(machine, call.at(0))? else { return opaque(machine, call) };
+    read_at(machine, call, 0)
+}
+
+fn read_at(machine: &mut Machine, call: &Call, argument: usize) -> Step<Value> {
+    let Some(path) = absent_path(machine, call.at(argument))? else { return opaque(machine, call) };
     Err(machine.raise("java/nio/file/NoSuchFileException", &path))
 }
 
 fn probe(machine: &mut Machine, call: &Call, if_absent: Value) -> Step<Value> {
-    let is_absent = absent_path(machine, call.at(0))?.is_some();
+    // The files that override the JDK's own tables are taken not to be there.
+    let is_for_jdk = machine.nesting.is_initializing && machine.vm.class(machine.root).is_jdk();
+    let is_absent = is_for_jdk || absent_path(machine, call.at(0))?.is_some();
     Ok(if is_absent { if_absent } else { machine.fresh_unknown() })
 }
 

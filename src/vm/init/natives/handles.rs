@@ -27,9 +27,8 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         },
         ("MethodHandles$Lookup", "lookupClass") => |machine, call| lookup_class(machine, call).map(|it| it.1),
         ("MethodHandles$Lookup", "ensureInitialized") => memory::initialize,
-        ("MethodHandles$Lookup", "findVarHandle" | "findStaticVarHandle" | "findGetter" | "findStaticGetter") => {
-            find_field
-        }
+        ("MethodHandles$Lookup", "findVarHandle" | "findStaticVarHandle" | "findGetter" | "findStaticGetter")
+        | ("MethodHandles$Lookup", "findSetter" | "findStaticSetter") => find_field,
         ("MethodHandles$Lookup", "findVirtual" | "findStatic" | "findConstructor") => find_method,
         ("MethodType", "methodType") if method.flags().is_public() => method_type,
         ("MhUtil", _) => super::bytecode,
@@ -51,7 +50,8 @@ fn find_field(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (name, kind) = (machine.string(call.at(2))?, machine.type_of(call.at(3))?);
     let is_static = call.method.name().contains("Static");
     let Some(field) = machine.vm.look_up_field(owner.id, Signature::new(&name, &machine.descriptor_of(kind))) else {
-        let access = if is_static { "getStatic" } else { "getField" };
+        let verb = if call.method.name().ends_with("Setter") { "put" } else { "get" };
+        let access = format!("{verb}{}", if is_static { "Static" } else { "Field" });
         let message = format!("no such field: {}.{name}/{}/{access}", dotted(&owner.name), machine.name_of(kind));
         let (class, descriptor) = (owner.id, machine.descriptor_of(kind));
         let cause = machine.vm.throwable(&crate::vm::Thrown::NoField { class, name, descriptor });
@@ -59,7 +59,7 @@ fn find_field(machine: &mut Machine, call: &Call) -> Step<Value> {
             machine.new_throwable("java/lang/NoSuchFieldError", cause.and_then(|it| it.message).as_deref(), None)?;
         return Err(machine.raise_with("java/lang/NoSuchFieldException", Some(&message), Some(cause)));
     };
-    if field.flags().is_static() != is_static {
+    if field.flags().is_static() != is_static || field.flags().is_final() && call.method.name().ends_with("Setter") {
         return Err(NOT_KNOWN);
     }
     machine.check_member_access(from, field.class, field.flags())?;

@@ -11,6 +11,7 @@ mod loader;
 mod locale;
 mod memory;
 mod reflect;
+mod security;
 mod system;
 
 pub use concurrent::Tasks;
@@ -37,9 +38,16 @@ pub struct Call<'a> {
 
 /// The parts of the JDK that only compute. The rest is not followed, but for its enums and throwables.
 const FOLLOWED: &[&str] = &[
+    "java/awt/Color",
+    "java/awt/Dimension",
+    "java/awt/Insets",
+    "java/awt/Point",
+    "java/awt/Rectangle",
+    "java/awt/geom/",
     "java/io/",
     "java/lang/",
     "java/math/",
+    "java/net/InetSocketAddress",
     "java/net/URI",
     "java/net/URL",
     "java/nio/",
@@ -48,6 +56,9 @@ const FOLLOWED: &[&str] = &[
     "java/text/",
     "java/time/",
     "java/util/",
+    "javax/crypto/spec/",
+    "javax/management/ObjectName",
+    "javax/naming/ldap/",
     "javax/xml/namespace/",
     "jdk/internal/access/",
     "jdk/internal/event/",
@@ -69,7 +80,8 @@ const FOLLOWED: &[&str] = &[
     "sun/reflect/misc/",
     "sun/security/action/",
     "sun/text/",
-    "sun/util/Pre",
+    "sun/util/PreHashedMap",
+    "sun/util/PropertyResourceBundleCharset",
     "sun/util/ResourceBundleEnumeration",
     "sun/util/locale/",
 ];
@@ -106,7 +118,6 @@ const NOT_FOLLOWED: &[&str] = &[
     "java/text/Collator",
     "java/text/DateFormatSymbols",
     "java/util/Calendar",
-    "java/util/Currency",
     "java/util/GregorianCalendar",
     "java/util/TimeZone",
     "java/util/Timer",
@@ -156,6 +167,7 @@ pub fn find(method: Method) -> Option<Native> {
         system::find,
         files::find,
         locale::find,
+        security::find,
         concurrent::find,
     ];
     let found = topics.iter().find_map(|find| find(class, name, method));

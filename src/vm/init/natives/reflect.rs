@@ -1,9 +1,9 @@
-//! Reflection on fields, methods, constructors and arrays. An access that would fail is not followed.
+//! Reflection on fields, methods, constructors and arrays. Most accesses that would fail are not followed.
 
 use super::lang::shallow_copy;
 use super::{Call, Native, VOID, no, nothing, opaque, unknown};
-use crate::classfile::descriptor::{self, class_of};
-use crate::classfile::{Flags, Invoke, Signature};
+use crate::classfile::descriptor::{self, class_of, dotted};
+use crate::classfile::{Attributes, Flags, Invoke, Signature};
 use crate::vm::init::convert::{widen, widens};
 use crate::vm::init::machine::{Machine, NOT_KNOWN, Step, Stop};
 use crate::vm::init::unknown::Tier;
@@ -59,6 +59,7 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             set_accessible
         }
         ("Field" | "Executable", "declaredAnnotations") => unknown,
+        ("java/lang/Class" | "Field" | "Executable", "getAnnotation") => annotation,
         ("Field", _) if name.starts_with("get") && is_accessor(&name[3..]) => read_field,
         ("Field", _) if name.starts_with("set") && is_accessor(&name[3..]) => write_field,
         ("Method", "invoke") | ("Constructor", "newInstance") if method.flags().is_public() => invoke,
@@ -166,6 +167,30 @@ fn declared_methods(machine: &mut Machine, call: &Call) -> Step<Value> {
     machine.new_array_of(kind, members)
 }
 
+/// Whether it is there is known; its elements are not.
+fn annotation(machine: &mut Machine, call: &Call) -> Step<Value> {
+    let (holder, wanted) = (machine.reference(call.at(0))?, machine.class_of(call.at(1))?.ok_or(NOT_KNOWN)?);
+    let (vm, has) =
+        (machine.vm, |attributes: Attributes, name: &str| attributes.annotations().iter().any(|it| it.class == name));
+    let is_there = match machine.mirrored(holder.into()) {
+        Some(Type::Class(class)) => {
+            let is_inherited = has(wanted.file.attributes(), "java/lang/annotation/Inherited");
+            let mut bearers = vm.superclasses(class).take(if is_inherited { usize::MAX } else { 1 });
+            bearers.any(|class| has(class.file.attributes(), &wanted.name))
+        }
+        Some(Type::Primitive(_)) => false,
+        None => {
+            let member = machine.member(holder)?;
+            let declared = match member {
+                MemberId::Field(field) => vm.field(field).member,
+                MemberId::Method(method) => vm.method(method).member,
+            };
+            has(vm.class(member.class()).file.attributes_of(declared), &wanted.name)
+        }
+    };
+    Ok(if is_there { machine.unknown_object() } else { Value::Null })
+}
+
 fn set_accessible(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (object, is_try) = (machine.reference(call.at(0))?, call.method.name() == "trySetAccessible");
     let wanted = is_try || call.int(1)? != 0;
@@ -230,9 +255,11 @@ fn invoke(machine: &mut Machine, call: &Call) -> Step<Value> {
     machine.check_use(object, method.class, method.flags())?;
     let (given, types) = (machine.elements(call.last())?, descriptor::parameters(method.descriptor()));
     let is_constructor = method.name() == "<init>";
-    let cannot_construct = method.class.flags.is_abstract() || method.class.flags.is_enum();
-    if given.len() != types.clone().count() || is_constructor && cannot_construct {
+    if given.len() != types.clone().count() || is_constructor && method.class.flags.is_enum() {
         return Err(NOT_KNOWN);
+    }
+    if is_constructor && method.class.flags.is_abstract() {
+        return Err(machine.raise_with("java/lang/InstantiationException", None, None));
     }
     let arguments = given.into_iter().zip(types).map(|(value, to)| machine.argument(method.class, value, to));
     let mut arguments: Vec<Value> = arguments.collect::<Step<_>>()?;
@@ -260,7 +287,7 @@ fn invoke(machine: &mut Machine, call: &Call) -> Step<Value> {
 fn new_instance(machine: &mut Machine, call: &Call) -> Step<Value> {
     let class = linked(machine, call.at(0))?.filter(|class| !class.flags.is_abstract()).ok_or(NOT_KNOWN)?;
     let Some(constructor) = class.find_method(Signature::new("<init>", "()V")) else {
-        return Err(machine.raise("java/lang/InstantiationException", &descriptor::dotted(&class.name)));
+        return Err(machine.raise("java/lang/InstantiationException", &dotted(&class.name)));
     };
     machine.check_member_access(machine.caller(), class, constructor.flags())?;
     machine.construct(constructor, &[]).map(Value::from)
@@ -288,12 +315,21 @@ impl Machine<'_> {
         if is_allowed { Ok(()) } else { Err(NOT_KNOWN) }
     }
 
-    fn check_use(&self, member: Ref, owner: &Class, flags: Flags) -> Step<()> {
-        if self.get(member, "override") == true.into() {
-            Ok(())
-        } else {
-            self.check_member_access(self.caller(), owner, flags)
+    fn check_use(&mut self, member: Ref, owner: &Class, flags: Flags) -> Step<()> {
+        let (from, is_opened) = (self.caller(), self.get(member, "override"));
+        if is_opened == true.into() || self.check_member_access(from, owner, flags).is_ok() {
+            return Ok(());
         }
+        // A shared member may have been opened since, and modules have messages of their own.
+        if !member.is_local() || !flags.is_private() || owner.module.is_some() || from.module.is_some() {
+            return Err(NOT_KNOWN);
+        }
+        let modifiers =
+            self.call_named("java/lang/reflect/Modifier.toString(I)Ljava/lang/String;", &[Value::Int(flags.0.into())])?;
+        let (modifiers, from, owner) = (self.string(modifiers)?, dotted(&from.name), dotted(&owner.name));
+        let lead = if self.release() == 8 { format!("Class {from} can not") } else { format!("class {from} cannot") };
+        let message = format!("{lead} access a member of class {owner} with modifiers \"{modifiers}\"");
+        Err(self.raise("java/lang/IllegalAccessException", &message))
     }
 
     /// An object as a value of the type that `from` calls `descriptor`.

@@ -11,6 +11,7 @@ use crate::vm::init::machine::{Machine, NOT_KNOWN, Step, Stop, UNSUPPORTED};
 use crate::vm::init::run::{Input, Limit};
 use crate::vm::init::value::{Ref, UNKNOWN, Value};
 
+const VARIABLES: &str = "java/lang/ProcessEnvironment$StringEnvironment";
 const PROPERTIES: &str = "java/util/Properties";
 
 /// The JVM always sets these, to values that differ from one machine to the next.
@@ -48,6 +49,9 @@ const USUAL_VARIABLES: &[&str] = &["PATH"];
 
 #[derive(Default)]
 pub struct Environment {
+    /// By the code that ran here.
+    pub asked: Vec<Input>,
+    /// Those, and the ones that the classes which it used asked for.
     pub consulted: Vec<Input>,
     /// The run has made a file or found one, so that a file which it then reads may well be there.
     pub has_files: bool,
@@ -69,8 +73,10 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             "getProperty" => machine.property(call.at(1), call.arguments.get(2)),
             _ => machine.set_property(call.at(1), call.at(2)),
         },
-        (SYSTEM, "getenv") if method.descriptor().starts_with("()") => some_object,
-        (SYSTEM, "getenv") => |machine, call| match machine.string(call.at(0))? {
+        (SYSTEM, "getenv") if method.descriptor().starts_with("()") => {
+            |machine, _| machine.only_instance(VARIABLES).or_else(|_| Ok(machine.unknown_object()))
+        }
+        (SYSTEM, "getenv") | (VARIABLES, "get") => |machine, call| match machine.string(call.last())? {
             name if USUAL_VARIABLES.contains(&&*name) || machine.asker_is_jdk() => Ok(machine.fresh_unknown()),
             name => Ok(machine.input(Input::Variable(name))),
         },
@@ -151,6 +157,9 @@ fn load_library(machine: &mut Machine, call: &Call) -> Step<Value> {
 impl Machine<'_> {
     /// Notes that the run consults an input, and tells whether this trial is without it.
     pub(super) fn is_absent(&mut self, input: &Input) -> bool {
+        if !self.environment.asked.contains(input) {
+            self.environment.asked.push(input.clone());
+        }
         self.consult(input);
         self.trial.absent.contains(input)
     }
