@@ -1,5 +1,6 @@
 import java.io.File;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,7 +20,7 @@ public final class Agreement {
     private static final String USAGE = """
         Agreement DRYLOAD JDK WORK libraries FILE
         Agreement DRYLOAD JDK WORK jars JAR...
-        Agreement DRYLOAD JDK WORK mutants COUNT SEED JAR...""";
+        Agreement DRYLOAD JDK WORK mutants COUNT SEED (JAR... | GROUP:ARTIFACT:VERSION...)""";
 
     private enum Match { SAME, OTHER_MESSAGE, OTHER_ABSENT_CLASS, DISAGREES }
 
@@ -35,8 +36,9 @@ public final class Agreement {
         this.dryload = dryload;
         this.jdk = jdk;
         this.work = Files.createDirectories(work).toAbsolutePath();
-        String about = Files.readString(jdk.resolve("release"));
-        release = Integer.parseInt(about.replaceFirst("(?s).*JAVA_VERSION=\"(?:1\\.)?(\\d+).*", "$1"));
+        Process java = new ProcessBuilder(jdk.resolve("bin/java").toString(), "-version").redirectErrorStream(true).start();
+        String about = new String(java.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+        release = Integer.parseInt(about.replaceFirst("(?s).*? version \"(?:1\\.)?(\\d+).*", "$1"));
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -99,7 +101,8 @@ public final class Agreement {
         compare(jars, names, Map.of());
     }
 
-    private void compareMutants(int count, long seed, List<String> jars) throws Exception {
+    private void compareMutants(int count, long seed, List<String> sources) throws Exception {
+        List<String> jars = sources.get(0).endsWith(".jar") ? sources : resolve(String.join(" ", sources));
         Path mutants = work.resolve("mutants.jar");
         Map<String, String> changes = new Mutator(jars, seed, release).write(count, mutants);
         List<String> classPath = new ArrayList<>(jars);

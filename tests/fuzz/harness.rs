@@ -66,17 +66,19 @@ pub fn manifest(bytes: &[u8]) {
     black_box((manifest.get("Class-Path"), manifest.get_for("p/", "Sealed"), manifest.names().count()));
 }
 
-/// Loads, links and initializes the file as `Main`.
+/// Loads, links and initializes the file as own code, if it is in the unnamed package.
 pub fn interpreter(bytes: &[u8]) {
-    if !ClassFile::parse(bytes.into(), Trust::Checked).is_ok_and(|file| file.name() == "Main") {
+    let Ok(file) = ClassFile::parse(bytes.into(), Trust::Checked) else { return };
+    let name = file.name();
+    if name.len() > 99 || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return;
     }
     let folder = tempfile::tempdir().expect("there should be a folder for temporary files");
-    std::fs::write(folder.path().join("Main.class"), bytes).expect("the class should be written");
+    std::fs::write(folder.path().join(format!("{name}.class")), bytes).expect("the class should be written");
     let initialize = || {
         let program = program(Some(folder.path()));
         let vm = Vm::new(&program, &STORE, &NEVER).expect("the JDK should open");
-        if let Ok(class) = vm.load(LoaderId::APPLICATION, "Main") {
+        if let Ok(class) = vm.load(LoaderId::APPLICATION, name) {
             black_box(Initializers::new(&vm).run(class, &Trial::default()));
         }
     };
