@@ -29,13 +29,21 @@ impl Handler {
 }
 
 impl<'a> Code<'a> {
-    pub(super) fn read(pool: &'a Pool, offset: usize) -> Option<Code<'a>> {
+    pub(super) fn read(pool: &'a Pool, offset: usize, is_narrow: bool) -> Option<Code<'a>> {
         let mut reader = Reader::at(pool.bytes(), offset);
-        let (max_stack, max_locals, length) = (reader.u16()?, reader.u16()?, reader.u32()?);
+        let (max_stack, max_locals, length) = Code::read_sizes(&mut reader, is_narrow)?;
         let bytes = reader.take(u16::try_from(length).ok()?.into())?;
         let rows = reader.u16()?;
         let handlers = reader.take(8 * usize::from(rows))?;
         Some(Code { max_stack, max_locals, bytes, handlers, attributes: Attributes::at(pool, reader.position()) })
+    }
+
+    /// The sizes of the stack, the locals and the code.
+    pub(super) fn read_sizes(reader: &mut Reader, is_narrow: bool) -> Option<(u16, u16, u32)> {
+        Some(match is_narrow {
+            true => (reader.u8()?.into(), reader.u8()?.into(), reader.u16()?.into()),
+            false => (reader.u16()?, reader.u16()?, reader.u32()?),
+        })
     }
 
     /// The instruction at `pc`, and the offset of the next one.

@@ -47,6 +47,11 @@ impl Version {
     pub fn is_known(self) -> bool {
         self.major <= 69
     }
+
+    /// Whether `Code` starts with fields of half the size, as before Java 1.0.2. JDK 14 dropped that form.
+    fn has_narrow_code(self, release: u16) -> bool {
+        release < 14 && self.major == 45 && self.minor < 3
+    }
 }
 
 /// One class file. The default value has no name and no members, and stands for an array class.
@@ -60,6 +65,7 @@ pub struct ClassFile {
     this_class: u16,
     super_class: u16,
     interfaces: Box<[u16]>,
+    has_narrow_code: bool,
     attributes: u32,
     /// Where each bootstrap method starts in its attribute. Scala writes thousands into one class.
     bootstraps: OnceLock<Box<[u32]>>,
@@ -129,7 +135,7 @@ impl ClassFile {
     }
 
     pub fn code(&self, method: &Member) -> Option<Code<'_>> {
-        (method.code != 0).then(|| Code::read(&self.pool, method.code as usize)).flatten()
+        (method.code != 0).then(|| Code::read(&self.pool, method.code as usize, self.has_narrow_code)).flatten()
     }
 
     pub fn attributes(&self) -> Attributes<'_> {

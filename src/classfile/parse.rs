@@ -3,6 +3,7 @@
 use super::{ClassFile, Flags, Member, Members, Pool, Reader, Signature, Version, format};
 
 const MAGIC: u32 = 0xCAFE_BABE;
+pub(super) const TRUNCATED: &str = "Truncated class file";
 
 /// Why HotSpot would raise `ClassFormatError`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,12 +42,13 @@ impl FormatError {
     }
 
     pub(super) fn truncated() -> FormatError {
-        FormatError::new("Truncated class file")
+        FormatError::new(TRUNCATED)
     }
 }
 
 impl ClassFile {
-    pub fn parse(bytes: Box<[u8]>, trust: Trust) -> Result<ClassFile, FormatError> {
+    /// Reads it as the JVM of this JDK release does.
+    pub fn parse(bytes: Box<[u8]>, trust: Trust, release: u16) -> Result<ClassFile, FormatError> {
         let mut reader = Reader::new(&bytes);
         let header = reader.u64().ok_or_else(FormatError::truncated)?;
         let magic = (header >> 32) as u32;
@@ -55,19 +57,26 @@ impl ClassFile {
         }
         let version = Version { minor: (header >> 16) as u16, major: header as u16 };
         let start = reader.position();
-        read_body(bytes, start, version, trust).map_err(|error| FormatError { version: Some(version), ..error })
+        read_body(bytes, start, version, trust, release)
+            .map_err(|error| FormatError { version: Some(version), ..error })
     }
 }
 
-fn read_body(bytes: Box<[u8]>, start: usize, version: Version, trust: Trust) -> Result<ClassFile, FormatError> {
+fn read_body(
+    bytes: Box<[u8]>,
+    start: usize,
+    version: Version,
+    trust: Trust,
+    release: u16,
+) -> Result<ClassFile, FormatError> {
     let is_checked = trust == Trust::Checked && version.is_known();
     let (pool, end) = Pool::read(bytes, start, is_checked.then_some(version.major))?;
     if is_checked {
-        format::check(&pool, end, version)?;
+        format::check(&pool, end, version, release)?;
     }
     let mut file =
         read_members(&pool, &mut Reader::at(pool.bytes(), end), version).ok_or_else(FormatError::truncated)?;
-    file.pool = pool;
+    (file.pool, file.has_narrow_code) = (pool, version.has_narrow_code(release));
     if is_checked {
         format::check_duplicates(&file)?;
     }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use wide::i8x32;
+use wide::u8x32;
 
 /// 32 bytes, tested at once. Each test gives a bit for each byte, the first being the lowest.
 #[derive(Clone, Copy)]
-pub(super) struct Chunk(i8x32);
+pub(super) struct Chunk(u8x32);
 
 impl Chunk {
     /// Zeros stand past the end of `bytes`.
@@ -14,12 +14,12 @@ impl Chunk {
     fn at(bytes: &[u8], offset: usize) -> Chunk {
         let padded = || std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0));
         let chunk: [u8; 32] = bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(padded);
-        Chunk(i8x32::from_array(chunk.map(|byte| byte as i8)))
+        Chunk(u8x32::from_array(chunk))
     }
 
     #[inline(always)]
     pub fn any_of<const N: usize>(self, signs: &[u8; N]) -> u32 {
-        signs.iter().fold(i8x32::splat(0), |found, &sign| found | self.0.simd_eq(i8x32::splat(sign as i8))).to_bitmask()
+        signs.iter().fold(u8x32::splat(0), |found, &sign| found | self.0.simd_eq(u8x32::splat(sign))).to_bitmask()
     }
 }
 
@@ -42,7 +42,7 @@ pub(super) fn scan(bytes: &[u8], span: Range<usize>, stops: impl Fn(Chunk) -> u3
 /// Where the plain text at the start of `span` ends. It is ASCII with no zero byte, and so its own UTF-8.
 #[inline(always)]
 pub(super) fn plain_end(bytes: &[u8], span: Range<usize>) -> usize {
-    scan(bytes, span, |chunk| !chunk.0.simd_gt(i8x32::splat(0)).to_bitmask())
+    scan(bytes, span, |chunk| chunk.0.to_bitmask() | chunk.any_of(&[0]))
 }
 
 /// Old compilers wrote characters in more bytes than they need, so old class files may.

@@ -27,6 +27,8 @@ pub struct Location {
 pub struct Entry {
     pub location: Location,
     pub manifest: Manifest,
+    /// That of the JDK which reads it.
+    release: u16,
     listing: Listing,
     storage: Storage,
     parsed: Box<[OnceLock<Arc<ClassFile>>]>,
@@ -77,10 +79,10 @@ impl fmt::Display for Location {
 
 impl Entry {
     /// Lists the folder again, and gives back `previous` if no file has changed since.
-    pub(super) fn open_folder(location: Location, previous: Option<Arc<Entry>>) -> Result<Arc<Entry>> {
+    pub(super) fn open_folder(location: Location, release: u16, previous: Option<Arc<Entry>>) -> Result<Arc<Entry>> {
         let (mut listing, stamps) = folder::list(&location.path)?;
         listing.index(0..listing.count());
-        let entry = Entry::new(location, listing, Storage::Folder(stamps));
+        let entry = Entry::new(location, release, listing, Storage::Folder(stamps));
         let Some(previous) = previous else { return Ok(Arc::new(entry)) };
         let unchanged = entry.take_over(&previous) && entry.listing.count() == previous.listing.count();
         Ok(if unchanged { previous } else { Arc::new(entry) })
@@ -129,14 +131,14 @@ impl Entry {
         Ok(Entry {
             manifest,
             signature_files,
-            ..Entry::new(location, listing, Storage::Archive { source, records, stamp })
+            ..Entry::new(location, release, listing, Storage::Archive { source, records, stamp })
         })
     }
 
-    fn new(location: Location, listing: Listing, storage: Storage) -> Entry {
+    fn new(location: Location, release: u16, listing: Listing, storage: Storage) -> Entry {
         let parsed = (0..listing.count()).map(|_| OnceLock::new()).collect();
         let (manifest, signature_files, signatures) = Default::default();
-        Entry { location, manifest, listing, storage, parsed, signature_files, signatures }
+        Entry { location, manifest, release, listing, storage, parsed, signature_files, signatures }
     }
 
     /// Keeps the parsed form of each file that `previous` has unchanged. True if it has them all.
@@ -233,7 +235,7 @@ impl Entry {
     /// Parses a class, and does not keep it.
     pub fn parse(&self, file: u32, trust: Trust) -> Result<Arc<ClassFile>, ClassError> {
         let bytes = self.read(file).map_err(ClassError::Unreadable)?;
-        ClassFile::parse(bytes.into(), trust).map(Arc::new).map_err(ClassError::Format)
+        ClassFile::parse(bytes.into(), trust, self.release).map(Arc::new).map_err(ClassError::Format)
     }
 
     pub fn signature_files(&self) -> impl Iterator<Item = &str> {

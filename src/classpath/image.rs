@@ -114,7 +114,7 @@ impl Image {
         }
         let parse = || {
             let bytes = self.read(&place).with_context(|| format!("cannot read {module}/{name}.class in the JDK"));
-            let class = ClassFile::parse(bytes.map_err(ClassError::Unreadable)?.into(), Trust::Trusted);
+            let class = ClassFile::parse(bytes.map_err(ClassError::Unreadable)?.into(), Trust::Trusted, u16::MAX);
             let class = Arc::new(class.map_err(ClassError::Format)?);
             self.parsed.insert(place.offset, class.clone());
             Ok(class)

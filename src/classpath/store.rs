@@ -36,7 +36,7 @@ impl Store {
         let metadata = location.path.metadata()?;
         let stamp = Stamp::of(&metadata);
         let entry = match previous {
-            previous if metadata.is_dir() => Entry::open_folder(location, previous)?,
+            previous if metadata.is_dir() => Entry::open_folder(location, release, previous)?,
             Some(previous) if previous.has_stamp(stamp) => previous,
             previous => {
                 // Reading a pipe or a device could block for ever.

@@ -144,7 +144,7 @@ public final class Agreement {
         if (!throwable(truth).equals(throwable(guess))) {
             return Match.DISAGREES;
         }
-        String identityHash = "@?0x\\p{XDigit}{6,}|@\\p{XDigit}{5,}";
+        String identityHash = " ?(@?0x\\p{XDigit}{6,}|@\\p{XDigit}{5,})";
         if (truth.replaceAll(identityHash, "").equals(guess.replaceAll(identityHash, ""))) {
             return Match.SAME;
         }

@@ -28,7 +28,8 @@ fn program(classes: Option<&Path>) -> Program {
 
 /// Parses with and without the format checks, and asks for all that is decoded on demand.
 pub fn class_file(bytes: &[u8]) {
-    for file in [Trust::Checked, Trust::Trusted].into_iter().flat_map(|trust| ClassFile::parse(bytes.into(), trust)) {
+    let readings = [(Trust::Checked, 8), (Trust::Checked, 25), (Trust::Trusted, 25)];
+    for file in readings.into_iter().flat_map(|(trust, release)| ClassFile::parse(bytes.into(), trust, release)) {
         black_box((file.name(), file.super_name(), file.interface_names().count(), file.source_file()));
         black_box((file.nest_host(), file.nest_members(), file.permitted_subclasses(), file.nesting()));
         black_box((file.module(), file.bootstrap_method(1), file.attributes().annotations()));
@@ -49,7 +50,7 @@ pub fn class_file(bytes: &[u8]) {
 pub fn verifier(bytes: &[u8]) {
     static PROGRAM: LazyLock<Program> = LazyLock::new(|| program(None));
     static VM: LazyLock<Vm> = LazyLock::new(|| Vm::new(&PROGRAM, &STORE, &NEVER).expect("the JDK should open"));
-    let Ok(file) = ClassFile::parse(bytes.into(), Trust::Checked) else { return };
+    let Ok(file) = ClassFile::parse(bytes.into(), Trust::Checked, 17) else { return };
     let class = VM.core_class(file.name()).or_else(|_| VM.core_class("java/util/ArrayList"));
     black_box(class.and_then(|class| VM.verify(VM.class(class), &file)).err().map(|failure| VM.throwable(&failure)));
 }
@@ -68,7 +69,7 @@ pub fn manifest(bytes: &[u8]) {
 
 /// Loads, links and initializes the file as own code, if it is in the unnamed package.
 pub fn interpreter(bytes: &[u8]) {
-    let Ok(file) = ClassFile::parse(bytes.into(), Trust::Checked) else { return };
+    let Ok(file) = ClassFile::parse(bytes.into(), Trust::Checked, 17) else { return };
     let name = file.name();
     if name.len() > 99 || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return;

@@ -98,15 +98,7 @@ impl Checker<'_> {
             let (name, size) = (self.u16()?, self.u32()? as usize);
             let start = self.reader.position();
             if let Some(attribute) = self.recognize(name, place)? {
-                let may_repeat = matches!(
-                    attribute,
-                    A::LineNumberTable
-                        | A::LocalVariableTable
-                        | A::LocalVariableTypeTable
-                        | A::Synthetic
-                        | A::Deprecated
-                );
-                if seen & bit(attribute) != 0 && !may_repeat {
+                if seen & bit(attribute) != 0 && !self.may_repeat(attribute) {
                     return repeated(attribute, place);
                 }
                 seen |= bit(attribute);
@@ -131,6 +123,22 @@ impl Checker<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn may_repeat(&self, attribute: Attribute) -> bool {
+        use Attribute as A;
+        match attribute {
+            A::LineNumberTable | A::LocalVariableTable | A::LocalVariableTypeTable | A::Synthetic | A::Deprecated => {
+                true
+            }
+            A::Signature
+            | A::AnnotationDefault
+            | A::RuntimeVisibleAnnotations
+            | A::RuntimeInvisibleAnnotations
+            | A::RuntimeVisibleParameterAnnotations
+            | A::RuntimeInvisibleParameterAnnotations => self.is_lax,
+            _ => false,
+        }
     }
 
     #[inline]

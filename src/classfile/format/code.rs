@@ -2,10 +2,12 @@
 
 use super::attributes::Place;
 use super::{Checked, Checker, require};
+use crate::classfile::Code;
+use crate::classfile::parse::TRUNCATED;
 
 impl Checker<'_> {
     pub(super) fn code(&mut self, parameter_slots: u16) -> Checked {
-        let ([_, max_locals], length) = (self.words()?, self.u32()?);
+        let (_, max_locals, length) = Code::read_sizes(&mut self.reader, self.has_narrow_code).ok_or(TRUNCATED)?;
         require!(parameter_slots <= max_locals, "Arguments can't fit into locals in class file <class>");
         require!((1..=0xffff).contains(&length), "Invalid method Code length {length} in class file <class>");
         self.take(length as usize)?;

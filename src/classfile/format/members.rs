@@ -98,9 +98,10 @@ impl Checker<'_> {
             (true, _) => {
                 flags.is_public()
                     && flags.is_abstract()
-                    && lacks(needs_body | self.since(49, F::PRIVATE | F::PROTECTED))
+                    && lacks(needs_body)
+                    && (self.is_lax || lacks(self.since(49, F::PRIVATE | F::PROTECTED)))
             }
-            _ if (flags.0 & ACCESS).count_ones() > 1 => false,
+            _ if (flags.0 & ACCESS).count_ones() > 1 && !(is_constructor && self.is_lax) => false,
             _ if is_constructor => {
                 lacks(F::STATIC | F::FINAL | F::SYNCHRONIZED | F::NATIVE | F::ABSTRACT | self.since(49, F::BRIDGE))
             }

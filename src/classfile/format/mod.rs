@@ -9,6 +9,7 @@ mod constants;
 mod members;
 mod names;
 
+use super::parse::TRUNCATED;
 use super::pool::{CLASS, UTF8};
 use super::{ClassFile, Flags, FormatError, Header, Members, Pool, Reader, Version};
 use attributes::Place;
@@ -33,6 +34,9 @@ struct Checker<'a> {
     pool: &'a Pool,
     reader: Reader<'a>,
     major: u16,
+    /// JDK 8 lets a few faults pass.
+    is_lax: bool,
+    has_narrow_code: bool,
     /// By pool index, what is known of a Utf8 entry, so that each is scanned once.
     notes: Vec<names::Note>,
     flags: Flags,
@@ -46,11 +50,13 @@ struct Checker<'a> {
 }
 
 /// Checks everything after the pool, which ends at `start`, and the constants in it.
-pub(super) fn check(pool: &Pool, start: usize, version: Version) -> Result<(), FormatError> {
+pub(super) fn check(pool: &Pool, start: usize, version: Version, release: u16) -> Result<(), FormatError> {
     let mut checker = Checker {
         pool,
         reader: Reader::at(pool.bytes(), start),
         major: version.major,
+        is_lax: release <= 8,
+        has_narrow_code: version.has_narrow_code(release),
         notes: vec![names::Note::default(); pool.count().into()],
         flags: Flags::default(),
         bootstraps: 0,
@@ -142,7 +148,7 @@ impl<'a> Checker<'a> {
 
     #[inline]
     fn take(&mut self, count: usize) -> Checked<&'a [u8]> {
-        self.reader.take(count).map_or_else(|| fault(format_args!("Truncated class file")), Ok)
+        self.reader.take(count).map_or_else(|| fault(format_args!("{TRUNCATED}")), Ok)
     }
 
     #[inline]

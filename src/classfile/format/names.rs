@@ -123,6 +123,9 @@ impl Checker<'_> {
     #[inline(always)]
     fn class_name_end(&self, span: Range<usize>) -> Option<usize> {
         let bytes = self.pool.bytes();
+        if self.is_lax && self.major >= 49 {
+            return Some(scan(bytes, span.clone(), |it| it.any_of(b".;["))).filter(|&end| end > span.start);
+        }
         let end = scan(bytes, span.clone(), |it| it.any_of(b".;[") | it.any_of(b"/") & it.any_of(b"/") >> 1);
         let name = &bytes[span.start..end];
         let is_legal = match self.major {

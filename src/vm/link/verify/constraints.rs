@@ -10,6 +10,10 @@ impl<'a> Verifier<'a> {
     pub(super) fn check_static_constraints(&mut self, code: Code<'a>) -> Checked {
         self.steps.clear();
         self.site.pc = 0;
+        let flags = self.file.methods[usize::from(self.site.method.index)].flags;
+        if flags.is_public() && (flags.is_private() || flags.is_protected()) {
+            return refuse("Inconsistent access bits.");
+        }
         while usize::from(self.site.pc) < code.bytes.len() {
             let pc = self.site.pc;
             let Ok((instruction, next)) = code.decode(pc) else { return refuse("Bad type passed to newarray") };

@@ -50,9 +50,13 @@ impl Verifier<'_> {
     #[inline(always)]
     pub(super) fn pop(&mut self, expected: Type) -> Checked<Type> {
         // A long or a double has its second slot on top, so it never matches here.
-        self.frame.stack.pop_if(|top| *top == expected).map_or_else(|| self.pop_other(expected), Ok)
+        match self.frame.stack.pop_if(|top| *top == expected) {
+            Some(value) => Ok(value),
+            None => self.pop_other(expected),
+        }
     }
 
+    #[inline(never)]
     fn pop_other(&mut self, expected: Type) -> Checked<Type> {
         if expected.is_wide() && self.pop_slot()? != Type::HIGH {
             return self.bad_operand(expected);
