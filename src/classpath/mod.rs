@@ -22,17 +22,20 @@ pub use jdk::{Jdk, Runtime};
 pub use manifest::Manifest;
 pub use store::Store;
 
-use std::sync::Arc;
+use std::hash::BuildHasher;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::classfile::descriptor::package_of;
 
 /// The largest class or resource that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
+/// A package in more entries than this is searched through an index, and not entry by entry.
+const CROWD: usize = 32;
 
 /// Entries in search order, as one class loader sees them.
 #[derive(Default)]
@@ -40,6 +43,8 @@ pub struct ClassPath {
     slots: Vec<Slot>,
     /// The slots that have a file in each folder.
     by_folder: FxHashMap<Box<str>, SmallVec<[u32; 2]>>,
+    /// The slots that have each class of a crowded package, by the hash of its name.
+    by_class: OnceLock<FxHashMap<u64, SmallVec<[u32; 2]>>>,
 }
 
 pub struct Slot {
@@ -110,16 +115,32 @@ impl ClassPath {
 
     /// Every copy of a resource, the winner first.
     pub fn find(&self, resource: &str) -> impl Iterator<Item = Found> {
-        self.search(resource, Entry::find)
+        self.search(self.slots_with(package_of(resource)), resource, Entry::find)
     }
 
     /// Every copy of a class, the winner first.
     pub fn find_class(&self, name: &str) -> impl Iterator<Item = Found> {
-        self.search(name, Entry::find_class)
+        let mut slots = self.slots_with(package_of(name));
+        if slots.len() > CROWD {
+            let index = self.by_class.get_or_init(|| self.index_crowded_packages());
+            slots = index.get(&FxBuildHasher.hash_one(name)).map_or(&[], |slots| slots);
+        }
+        self.search(slots, name, Entry::find_class)
     }
 
-    fn search(&self, name: &str, find: fn(&Entry, &str) -> Option<u32>) -> impl Iterator<Item = Found> {
-        let slots = self.slots_with(package_of(name)).iter();
-        slots.filter_map(move |&slot| Some(Found { slot, file: find(&self.slots[slot as usize].entry, name)? }))
+    fn index_crowded_packages(&self) -> FxHashMap<u64, SmallVec<[u32; 2]>> {
+        let mut index = FxHashMap::<u64, SmallVec<[u32; 2]>>::default();
+        for (slot, opened) in (0..).zip(&self.slots) {
+            let names = opened.entry.files().filter_map(|(_, name)| name.strip_suffix(".class"));
+            for name in names.filter(|name| self.slots_with(package_of(name)).len() > CROWD) {
+                index.entry(FxBuildHasher.hash_one(name)).or_default().push(slot);
+            }
+        }
+        index
+    }
+
+    fn search(&self, slots: &[u32], name: &str, find: fn(&Entry, &str) -> Option<u32>) -> impl Iterator<Item = Found> {
+        let in_slot = move |&slot: &u32| Some(Found { slot, file: find(&self.slots[slot as usize].entry, name)? });
+        slots.iter().filter_map(in_slot)
     }
 }
