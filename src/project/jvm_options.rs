@@ -20,6 +20,8 @@ pub struct JvmOptions {
     pub skips_verification: bool,
     /// What `-Xbootclasspath/a` gives to the bootstrap loader.
     pub boot_class_path: Vec<PathBuf>,
+    /// Each entry of `--patch-module`, with its module.
+    pub patches: Vec<(String, PathBuf)>,
     /// The jars of `-javaagent`, which join the application loader's class path.
     pub agents: Vec<String>,
     /// Each `-ea` or `-da` in order: what follows its colon, in internal form, and whether it enables.
@@ -55,6 +57,10 @@ impl JvmOptions {
                     let (module, targets) = operand().split_once('=').unwrap_or_default();
                     options.add_reads.extend(targets.split(',').map(|target| (module.into(), target.into())));
                 }
+                "--patch-module" => {
+                    let (module, list) = operand().split_once('=').unwrap_or_default();
+                    options.patches.extend(std::env::split_paths(list).map(|path| (module.to_owned(), path)));
+                }
                 "--limit-modules" => options.limit_modules.extend(operand().split(',').map(str::to_owned)),
                 "--illegal-access" => options.permits_illegal_access = Some(value != "deny"),
                 "-noverify" => options.skips_verification = true,
@@ -71,6 +77,12 @@ impl JvmOptions {
             }
         }
         options
+    }
+
+    /// Where the list of paths starts in an argument that ends with one.
+    pub(super) fn start_of_path_list(argument: &str) -> Option<usize> {
+        let of_patch = || Some(argument.strip_prefix("--patch-module=")?.split_once('=')?.1);
+        argument.strip_prefix("-Xbootclasspath/a:").or_else(of_patch).map(|list| argument.len() - list.len())
     }
 
     /// Whether `assert` runs in a class outside the JDK: the most specific flag decides.

@@ -184,9 +184,9 @@ impl Settings {
         for argument in &mut self.jvm_arg {
             if let Some(agent) = argument.strip_prefix("-javaagent:") {
                 *argument = format!("-javaagent:{}", base.join(agent).display());
-            } else if let Some(list) = argument.strip_prefix("-Xbootclasspath/a:") {
-                let list = std::env::join_paths(std::env::split_paths(list).map(|path| base.join(path)))?;
-                *argument = format!("-Xbootclasspath/a:{}", list.display());
+            } else if let Some(start) = super::JvmOptions::start_of_path_list(argument) {
+                let list = std::env::join_paths(std::env::split_paths(&argument[start..]).map(|it| base.join(it)))?;
+                argument.replace_range(start.., &list.to_string_lossy());
             }
         }
         Ok(self)

@@ -2,6 +2,7 @@
 //!
 //! Invariant: only the run-time class path can satisfy a lookup, unless the class is `supplied`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -73,8 +74,16 @@ pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -
         Runtime::Jars { boot, extensions } => (boot, extensions),
         Runtime::Modular { .. } => (&[], &[]),
     };
+    // The patches come first, so that their places are those in `jdk_patches`.
+    let patches = jdk_patches(program, jdk).map(|(_, path)| path.into());
     let appended = program.jvm.boot_class_path.iter().map(Location::from);
-    add("bootstrap", None, false, Vec::new(), &boot.iter().cloned().chain(appended).collect::<Vec<_>>())?;
+    add(
+        "bootstrap",
+        None,
+        false,
+        Vec::new(),
+        &patches.chain(boot.iter().cloned()).chain(appended).collect::<Vec<_>>(),
+    )?;
     add("platform", Some(LoaderId::BOOTSTRAP), false, Vec::new(), extensions)?;
     for spec in &program.loaders {
         let parent = spec.parent.map_or(LoaderId::PLATFORM, |place| LoaderId(LoaderId::APPLICATION.0 + place as u16));
@@ -84,12 +93,24 @@ pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -
     Ok(loaders)
 }
 
+/// The entries of `--patch-module` for the JDK's own modules.
+fn jdk_patches<'p>(program: &'p Program, jdk: &'p Jdk) -> impl Iterator<Item = &'p (String, PathBuf)> {
+    program.jvm.patches.iter().filter(|(name, _)| match &jdk.runtime {
+        Runtime::Modular { modules, .. } => modules.iter().any(|module| module.name == *name),
+        Runtime::Jars { .. } => false,
+    })
+}
+
 impl<'a> Vm<'a> {
     /// The loader that would define `name` for `loader`, and from which bytes.
     pub fn locate(&self, loader: LoaderId, name: &str) -> Option<(LoaderId, Origin)> {
         // A package of a module is sought in that module and nowhere else.
         let in_module = self.modules.owner_of(package_of(name)).map(|id| (id, self.modules.get(id)));
         if let (Some((id, module)), Some(image)) = (in_module.filter(|it| it.1.is_jdk()), self.jdk.image()) {
+            let mut on_boot_path = self.loader(LoaderId::BOOTSTRAP).path.find_class(name);
+            if let Some(found) = on_boot_path.find(|&found| self.patched_by(found) == Some(&module.info.name)) {
+                return Some((module.loader, Origin::Path(LoaderId::BOOTSTRAP, found)));
+            }
             let visible = loader != LoaderId::BOOTSTRAP || module.loader == loader;
             return (visible && image.has_class(&module.info.name, name)).then_some((module.loader, Origin::Image(id)));
         }
@@ -110,11 +131,18 @@ impl<'a> Vm<'a> {
     pub fn module_of(&self, name: &str, origin: Origin) -> Option<ModuleId> {
         match origin {
             Origin::Image(module) => Some(module),
+            Origin::Path(LoaderId::BOOTSTRAP, _) => self.modules.owner_of(package_of(name)),
             Origin::Path(loader, found) if self.modules.is_on_module_path(loader, found.slot) => {
                 self.modules.owner_of(package_of(name))
             }
             _ => None,
         }
+    }
+
+    /// The module that a file of the bootstrap loader's path patches.
+    fn patched_by(&self, found: Found) -> Option<&String> {
+        let place = self.loader(LoaderId::BOOTSTRAP).path.slots()[found.slot as usize].listed?;
+        jdk_patches(self.program, &self.jdk).nth(place).map(|(module, _)| module)
     }
 
     pub(super) fn is_supplied(&self, name: &str) -> bool {
