@@ -1,14 +1,16 @@
-//! Failures that only an object's exact class tells, and that the verifier leaves to run time: a call
-//! through an interface that the class does not implement, and a cast to another loader's copy.
+//! Failures that only an object's exact class tells, and that linking leaves to run time: a call through
+//! an interface that the class does not implement, a call of a method that a lambda leaves open, and a
+//! cast to another loader's copy.
 
 use rayon::prelude::*;
 
 use super::flow::{Arguments, Conditions, Fate, Flow, Step, Value};
+use super::reach::Reach;
 use crate::classfile::descriptor::{self, class_of};
-use crate::classfile::{Instruction, Invoke};
+use crate::classfile::{Constant, Instruction, Invoke};
 use crate::vm::init::{Initializers, Known};
 use crate::vm::link::Resolved;
-use crate::vm::{Class, ClassId, Failure, Method, Site, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, Method, MethodId, Site, Thrown, Vm};
 
 /// How many calls deep an object is followed.
 const MAX_CALL_DEPTH: usize = 4;
@@ -21,59 +23,112 @@ pub struct Mismatch {
     pub is_certain: bool,
 }
 
-struct Search<'a> {
+/// What is followed.
+enum Object {
+    Of(ClassId),
+    Lambda { from: ClassId, interface: ClassId, left_open: Vec<MethodId> },
+}
+
+struct Search<'s, 'a> {
     vm: &'a Vm<'a>,
+    reach: &'s Reach<'a>,
     conditions: Conditions<'a>,
 }
 
-pub fn mismatches<'a>(initializers: &'a Initializers<'a>, own: &[ClassId]) -> Vec<Mismatch> {
-    let search = Search { vm: initializers.vm, conditions: Conditions::new(initializers) };
-    let methods = own.par_iter().flat_map_iter(|&class| search.vm.class(class).methods());
-    methods.flat_map_iter(|method| search.in_method(method).unwrap_or_default()).collect()
+pub fn mismatches<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>) -> Vec<Mismatch> {
+    let search = Search { vm: initializers.vm, reach, conditions: Conditions::new(initializers) };
+    let own: Vec<ClassId> = reach.own_classes().collect();
+    own.par_iter().flat_map_iter(|&class| search.in_class(search.vm.class(class))).collect()
 }
 
-impl Search<'_> {
-    fn in_method(&self, method: Method) -> Option<Vec<Mismatch>> {
-        let (vm, class) = (self.vm, method.class);
-        let is_suspect = |instruction| self.foreign(class, instruction).or(self.twin(class, instruction)).is_some();
-        method.code()?.instructions().find(|&(_, instruction)| is_suspect(instruction))?;
-        let flow = self.conditions.flow(method.id, &Arguments::new())?;
-        let at_step = |step: &Step| {
-            if let Some(made) = self.foreign(class, step.instruction) {
-                return self.follow(&flow, &Arguments::new(), Value::Result(step.pc), made, 0);
-            }
-            let target = self.twin(class, step.instruction)?;
-            let Known::Object(exact) = self.conditions.known(&flow, &Arguments::new(), step.operands[0])? else {
-                return None;
-            };
-            let failure = vm.check_twin_cast(exact, target).err()?;
-            self.leave(&flow, step, Mismatch { failure, trace: Vec::new(), is_certain: true })
+impl Mismatch {
+    fn new(thrown: Thrown, is_certain: bool) -> Mismatch {
+        Mismatch { failure: thrown.into(), trace: Vec::new(), is_certain }
+    }
+}
+
+impl Search<'_, '_> {
+    fn in_class(&self, class: &Class) -> Vec<Mismatch> {
+        let mut found = Vec::new();
+        for flow in self.vm.unproven_methods(class.id).filter_map(|it| self.conditions.flow(it.id, &Arguments::new())) {
+            found.extend(flow.steps().filter_map(|step| self.unimplemented(&flow, step)));
+        }
+        let is_suspect = |&index: &u16| self.lambda(class, index).is_some() || self.twin(class, index).is_some();
+        let suspects: Vec<u16> = (1..class.file.pool.count()).filter(is_suspect).collect();
+        let is_suspect = |(_, instruction): (u16, Instruction)| matches!(instruction, Instruction::InvokeDynamic(at) | Instruction::CheckCast(at) if suspects.contains(&at));
+        let has_suspect =
+            |it: &Method| !suspects.is_empty() && it.code().is_some_and(|it| it.instructions().any(is_suspect));
+        for flow in class.methods().filter(has_suspect).filter_map(|it| self.conditions.flow(it.id, &Arguments::new()))
+        {
+            found.extend(flow.steps().filter_map(|step| match step.instruction {
+                Instruction::InvokeDynamic(index) => self.left_open(&flow, step, &self.lambda(class, index)?),
+                Instruction::CheckCast(index) => self.twin_cast(&flow, step, self.twin(class, index)?),
+                _ => None,
+            }));
+        }
+        found
+    }
+
+    /// What comes of the object that `step` makes or gets, if a library has a say in its supertypes.
+    fn unimplemented(&self, flow: &Flow, step: &Step) -> Option<Mismatch> {
+        let (vm, value, none) = (self.vm, Value::Result(step.pc), Arguments::new());
+        let declared = || {
+            let kind = flow.member(step)?.descriptor;
+            let name = class_of(if kind.starts_with('(') { descriptor::result(kind) } else { kind })?;
+            vm.load(flow.method.class.loader, name).ok().filter(|&class| !vm.class(class).is_interface())
         };
-        Some(flow.steps().filter_map(at_step).collect())
+        flow.uses_of(value).next()?;
+        let (class, is_exact) = match self.conditions.known(flow, &none, value) {
+            Some(Known::Object(class)) => (class, true),
+            Some(_) => return None,
+            None => declared().map(|class| (class, vm.class(class).flags.is_final()))?,
+        };
+        vm.supertypes(class).find(|supertype| !supertype.own && !supertype.is_jdk())?;
+        let mismatch = self.follow(flow, &none, value, &Object::Of(class), 0)?;
+        Some(Mismatch { is_certain: mismatch.is_certain && is_exact, ..mismatch })
     }
 
-    /// The class that an instruction makes, if a library has a say in its supertypes.
-    fn foreign(&self, from: &Class, instruction: Instruction) -> Option<ClassId> {
-        let Instruction::New(index) = instruction else { return None };
-        let class = self.vm.resolve_class(from, index).ok()?;
-        self.vm.supertypes(class).any(|supertype| !supertype.own && !supertype.is_jdk()).then_some(class)
+    /// The lambda that the constant at `index` makes, if it leaves a method open.
+    fn lambda(&self, from: &Class, index: u16) -> Option<Object> {
+        let vm = self.vm;
+        let Constant::InvokeDynamic { descriptor, .. } = from.file.pool.get(index)? else { return None };
+        let interface = vm.load(from.loader, class_of(descriptor::result(descriptor))?).ok()?;
+        vm.supertypes(interface).find(|supertype| !supertype.own && !supertype.is_jdk())?;
+        let left_open = vm.left_open_by(from, &vm.resolve_call_site(from, index).ok()?);
+        (!left_open.is_empty()).then_some(Object::Lambda { from: from.id, interface, left_open })
     }
 
-    /// The class that an instruction casts to, if two loaders have one of its name.
-    fn twin(&self, from: &Class, instruction: Instruction) -> Option<ClassId> {
-        let (Instruction::CheckCast(index), 2..) = (instruction, self.vm.program.loaders.len()) else { return None };
-        let target = self.vm.class(self.vm.resolve_class(from, index).ok()?);
-        let mut holders = self.vm.program_loaders().filter(|it| it.path.find_class(&target.name).next().is_some());
-        holders.nth(1).map(|_| target.id)
+    /// A call of a method that the lambda of `step` leaves open: one that it surely meets, or else any.
+    fn left_open(&self, flow: &Flow, step: &Step, lambda: &Object) -> Option<Mismatch> {
+        let &Object::Lambda { from, interface, ref left_open } = lambda else { return None };
+        self.follow(flow, &Arguments::new(), Value::Result(step.pc), lambda, 0).or_else(|| {
+            let resolved = *left_open.iter().find(|&&method| self.reach.is_called(method))?;
+            self.leave(flow, step, Mismatch::new(Thrown::AbstractInLambda { from, interface, resolved }, false))
+        })
     }
 
-    /// The first call on `value`, an instance of exactly `class`, through an interface that it lacks.
+    /// The class at `index`, if two loaders have one of its name.
+    fn twin(&self, from: &Class, index: u16) -> Option<ClassId> {
+        let name = (self.vm.program.loaders.len() > 1).then(|| from.file.pool.class(index))??;
+        self.vm.program_loaders().filter(|it| it.path.find_class(name).next().is_some()).nth(1)?;
+        self.vm.resolve_class(from, index).ok()
+    }
+
+    fn twin_cast(&self, flow: &Flow, step: &Step, target: ClassId) -> Option<Mismatch> {
+        let Known::Object(exact) = self.conditions.known(flow, &Arguments::new(), step.operands[0])? else {
+            return None;
+        };
+        let failure = self.vm.check_twin_cast(exact, target).err()?;
+        self.leave(flow, step, Mismatch { failure, trace: Vec::new(), is_certain: true })
+    }
+
+    /// The first call on `value`, which is `object`, that fails.
     fn follow(
         &self,
         flow: &Flow,
         arguments: &Arguments,
         value: Value,
-        class: ClassId,
+        object: &Object,
         depth: usize,
     ) -> Option<Mismatch> {
         let vm = self.vm;
@@ -87,35 +142,52 @@ impl Search<'_> {
             };
             let position = step.operands.iter().position(|&operand| operand == value)?;
             let mut mismatch = match position.checked_sub((kind != Invoke::Static).into()) {
-                None if kind == Invoke::Interface && !vm.is_subtype(class, named) => {
-                    let failure = Thrown::NotImplemented { receiver: class, interface: named }.into();
-                    Mismatch { failure, trace: Vec::new(), is_certain: true }
-                }
-                None => return None,
-                Some(parameter) => {
+                None if kind == Invoke::Interface => Mismatch::new(self.call_on(object, named, callee)?, true),
+                Some(parameter) if depth < MAX_CALL_DEPTH => {
                     let wanted = class_of(descriptor::parameters(reference.descriptor).nth(parameter)?)?;
                     let wanted = vm.load(flow.method.class.loader, wanted).ok()?;
-                    if vm.is_subtype(class, wanted) || depth == MAX_CALL_DEPTH {
-                        return None;
-                    }
-                    let passed = self.conditions.passed(flow, arguments, step);
-                    let (inner, value) = (self.conditions.flow(callee, &passed)?, Value::Parameter(position as u16));
-                    match self.follow(&inner, &passed, value, class, depth + 1) {
-                        Some(mismatch) => mismatch,
-                        // What is kept in a field of that type is there to be called.
-                        None if inner.uses_of(value).any(|it| {
-                            matches!(it.instruction, Instruction::PutField(_) | Instruction::PutStatic(_))
-                        }) =>
-                        {
-                            let failure = Thrown::NotImplemented { receiver: class, interface: wanted }.into();
-                            Mismatch { failure, trace: Vec::new(), is_certain: false }
-                        }
-                        None => return None,
-                    }
+                    let passed = || self.conditions.passed(flow, arguments, step);
+                    self.pass(callee, passed, (position as u16, wanted), object, depth + 1)?
                 }
+                _ => return None,
             };
             mismatch.is_certain &= depth == 0 || flow.is_on_every_path(step.pc);
             self.leave(flow, step, mismatch)
+        })
+    }
+
+    /// What `invokeinterface` throws for this receiver.
+    fn call_on(&self, object: &Object, named: ClassId, resolved: MethodId) -> Option<Thrown> {
+        match *object {
+            Object::Of(receiver) => {
+                (!self.vm.is_subtype(receiver, named)).then_some(Thrown::NotImplemented { receiver, interface: named })
+            }
+            Object::Lambda { from, interface, ref left_open } => {
+                left_open.contains(&resolved).then_some(Thrown::AbstractInLambda { from, interface, resolved })
+            }
+        }
+    }
+
+    /// Follows `object` into `callee`, which takes it at this position and as this type.
+    fn pass(
+        &self,
+        callee: MethodId,
+        arguments: impl FnOnce() -> Arguments,
+        (position, wanted): (u16, ClassId),
+        object: &Object,
+        depth: usize,
+    ) -> Option<Mismatch> {
+        if matches!(*object, Object::Of(class) if self.vm.is_subtype(class, wanted)) {
+            return None;
+        }
+        let (arguments, value) = (arguments(), Value::Parameter(position));
+        let flow = self.conditions.flow(callee, &arguments)?;
+        self.follow(&flow, &arguments, value, object, depth).or_else(|| {
+            // What is kept in a field of that type is there to be called.
+            let &Object::Of(receiver) = object else { return None };
+            flow.uses_of(value)
+                .find(|it| matches!(it.instruction, Instruction::PutField(_) | Instruction::PutStatic(_)))?;
+            Some(Mismatch::new(Thrown::NotImplemented { receiver, interface: wanted }, false))
         })
     }
 

@@ -50,6 +50,13 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
         finding.summary = format!("{} is abstract, so {caller} cannot call it with `super`", method_label(vm, method));
         return dependencies::blame_version(vm, vm.class(method.class), finding);
     }
+    if let Thrown::AbstractInLambda { interface, resolved, .. } = *thrown.root() {
+        let method = vm.method(resolved);
+        let signature = member_signature(&method.class.name, method.signature());
+        let interface = class_label(&vm.class(interface).name);
+        finding.summary = format!("a lambda of {interface} has no implementation of `{signature}`");
+        return dependencies::blame_version(vm, method.class, finding);
+    }
     let Thrown::AbstractMethod { receiver, resolved, selected, .. } = thrown.root() else { return };
     let (receiver, method) = (vm.class(*receiver), vm.method(selected.unwrap_or(*resolved)));
     let (class, owner) = (class_label(&receiver.name), class_label(&method.class.name));

@@ -48,7 +48,9 @@ fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
         T::NoField { .. } => (&missing_field::RULE, missing_field::explain),
         T::NoMethod { .. } | T::InheritedConstructor { .. } => (&missing_method::RULE, missing_method::explain),
         T::LoaderConstraint { .. } | T::TwinCast { .. } => (&loader_conflict::RULE, loader_conflict::explain),
-        T::AbstractMethod { .. } | T::AbstractSuperCall { .. } => (&abstract_method::RULE, abstract_method::explain),
+        T::AbstractMethod { .. } | T::AbstractInLambda { .. } | T::AbstractSuperCall { .. } => {
+            (&abstract_method::RULE, abstract_method::explain)
+        }
         T::BadSupertype { fault: SupertypeFault::Inaccessible, .. }
         | T::InaccessibleClass { .. }
         | T::InaccessibleField { .. }

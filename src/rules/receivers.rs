@@ -3,11 +3,10 @@
 use super::{Finding, Place, Severity, linkage};
 use crate::analysis::reach::{Certainty, Reach};
 use crate::analysis::receivers::{Mismatch, mismatches};
-use crate::vm::ClassId;
 use crate::vm::init::Initializers;
 
-pub(super) fn findings<'a>(initializers: &'a Initializers<'a>, reach: &Reach) -> Vec<Finding> {
-    let (vm, own) = (initializers.vm, reach.own_classes().collect::<Vec<ClassId>>());
+pub(super) fn findings<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>) -> Vec<Finding> {
+    let vm = initializers.vm;
     let finding = |Mismatch { failure, trace, is_certain }: Mismatch| {
         let site = *trace.iter().find(|site| vm.class(site.method.class).own)?;
         let thrown = vm.core_class(failure.class_name(vm.jdk.release)?).ok();
@@ -24,5 +23,5 @@ pub(super) fn findings<'a>(initializers: &'a Initializers<'a>, reach: &Reach) ->
             trace.iter().map(|&it| Place::at(vm, it)).collect(),
         )
     };
-    mismatches(initializers, &own).into_iter().filter_map(finding).collect()
+    mismatches(initializers, reach).into_iter().filter_map(finding).collect()
 }

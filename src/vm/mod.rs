@@ -22,7 +22,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, bail};
+use dashmap::DashSet;
 use globset::{Glob, GlobSet};
+use rustc_hash::FxBuildHasher;
 
 use crate::classfile::{Flags, Signature};
 use crate::classpath::{ClassPath, Jdk, Store};
@@ -43,6 +45,8 @@ pub struct Vm<'a> {
     compile_class_path: OnceLock<ClassPath>,
     elsewhere: Elsewhere,
     sweep: Option<sweep::Sweep>,
+    /// See [`Vm::unproven_methods`].
+    unproven: DashSet<MethodId, FxBuildHasher>,
     /// What could not be read. While it is not empty, no answer can be trusted.
     troubles: Mutex<BTreeSet<String>>,
     cancelled: &'a AtomicBool,
@@ -64,6 +68,7 @@ impl<'a> Vm<'a> {
             compile_class_path: OnceLock::new(),
             elsewhere: Elsewhere::default(),
             sweep: None,
+            unproven: DashSet::default(),
             troubles: Mutex::default(),
             cancelled,
         })

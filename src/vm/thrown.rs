@@ -181,6 +181,12 @@ pub enum Thrown {
         resolved: MethodId,
         selected: Option<MethodId>,
     },
+    /// The receiver is a lambda of `interface` that `from` makes.
+    AbstractInLambda {
+        from: ClassId,
+        interface: ClassId,
+        resolved: MethodId,
+    },
     /// `invokespecial` in `from` selects a method with no body.
     AbstractSuperCall {
         from: ClassId,
@@ -317,6 +323,7 @@ impl Thrown {
             | T::InaccessibleMethod { method, .. }
             | T::WrongKindOfMethod { method, .. }
             | T::AbstractSuperCall { method, .. }
+            | T::AbstractInLambda { resolved: method, .. }
             | T::HiddenImplementation { method, .. }
             | T::NotOpen { member: MemberId::Method(method), .. } => of_method(method),
             T::InaccessibleField { field, .. }

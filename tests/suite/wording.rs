@@ -62,7 +62,7 @@ fn compare(release: u16) {
     for ((name, _), answer) in probes.iter().zip(answers.lines().map(without_addresses)) {
         let is_its = |it: &&Value| it["location"]["class"].as_str().unwrap().split('.').next() == Some(name);
         let alarms = findings.iter().filter(is_its).filter(|finding| finding["severity"] != "info");
-        let predicted: Vec<String> = alarms.map(|finding| chain(&finding["throws"])).collect();
+        let predicted: Vec<String> = alarms.map(|finding| without_addresses(&chain(&finding["throws"]))).collect();
         if !(predicted.contains(&answer) || answer.is_empty() && predicted.is_empty()) {
             writeln!(differences, "{name}\n  the JVM: {answer}\n  dryload: {}", predicted.join("\n    ")).unwrap();
         }
@@ -92,7 +92,8 @@ fn ask_jvm(release: u16, probes: &[(&str, &str)], folder: &Path) {
                 "own" => (&["app"], format!("package {name}; {import}"), code),
                 _ => (&["app"], format!("package {name}; {import}"), &*main),
             };
-            let mut words = code.split([' ', '(']).skip_while(|word| !["class", "interface", "record"].contains(word));
+            let mut words =
+                code.split([' ', '(', '<']).skip_while(|word| !["class", "interface", "record", "enum"].contains(word));
             let file = format!("{name}/{}.java", words.nth(1).unwrap());
             units.iter().for_each(|unit| write(folder.join("src").join(unit).join(&file), format!("{head} {code}")));
         }

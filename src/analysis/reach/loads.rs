@@ -1,15 +1,23 @@
-//! Which classes the program loads, for the rules that depend on two classes meeting.
+//! What the program loads and calls, for the rules that depend on two things meeting.
 
 use super::Reach;
 use super::graph::{FAR, Node, Spot, Strength};
 use super::search::{Hop, Mode, Quest};
-use crate::vm::{ClassId, Site};
+use crate::vm::{ClassId, MethodId, Site};
 
 impl Reach<'_> {
     /// The classes that sure paths initialize, guards aside, roughly in the order of their first use.
     pub fn surely_initialized(&self) -> impl Iterator<Item = ClassId> {
         let reached = self.searcher.graph.nodes().filter(|(id, _)| self.searcher.distances.sure[id.index()] != FAR);
         reached.filter_map(|(_, node)| if let Node::Init(class) = node { Some(class) } else { None })
+    }
+
+    /// Whether any code that can run makes a virtual call that resolves to this method.
+    pub fn is_called(&self, method: MethodId) -> bool {
+        self.searcher
+            .graph
+            .find(Node::Selector(method))
+            .is_some_and(|id| self.searcher.distances.any[id.index()] != FAR)
     }
 
     /// A sure path that initializes `class` and does not handle `thrown`: the calls up to the first in own code.

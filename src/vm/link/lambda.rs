@@ -1,9 +1,9 @@
 //! What `LambdaMetafactory` checks before it makes the class of a lambda or a method reference.
 
-use super::Handle;
+use super::{CallSite, Handle};
 use crate::classfile::descriptor::{self, class_of};
 use crate::classfile::{Constant, HandleKind};
-use crate::vm::{Class, ClassId, Failure, LambdaFault, MethodId, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, LambdaFault, Method, MethodId, Thrown, Vm};
 
 /// The object that a lambda or a method reference makes. The call site's name is its method's.
 #[derive(Clone, Copy, Debug)]
@@ -67,5 +67,27 @@ impl Vm<'_> {
         }
         interfaces().try_for_each(|class| self.link(class.id))?;
         Ok(Lambda { interface, descriptor, kind, implementation })
+    }
+
+    /// The abstract methods that a lambda's class leaves open. The factory does not mind them.
+    pub fn left_open_by(&self, from: &Class, site: &CallSite) -> Vec<MethodId> {
+        let (Some(lambda), Ok(object)) = (site.lambda, self.core_class("java/lang/Object")) else { return Vec::new() };
+        // Bridges and marker interfaces follow the three arguments that every lambda has.
+        let extras = || site.arguments.iter().skip(3).copied();
+        let is_implemented = |method: &Method| {
+            let is_bridge = |index| from.file.pool.get(index) == Some(Constant::MethodType(method.descriptor()));
+            method.name() == site.name && (method.descriptor() == lambda.descriptor || extras().any(is_bridge))
+        };
+        let markers = extras().filter_map(|index| self.resolve_class(from, index).ok());
+        let supertypes: Vec<ClassId> = markers.chain([lambda.interface, object]).collect();
+        let is_inherited = |method: &Method| {
+            let mut found = supertypes.iter().filter_map(|&it| self.look_up_method(it, method.signature()));
+            found.any(|it| it.flags().is_public() && !it.flags().is_abstract())
+        };
+        let declared = self.supertypes(lambda.interface).flat_map(Class::methods);
+        declared
+            .filter(|it| it.flags().is_abstract() && !is_implemented(it) && !is_inherited(it))
+            .map(|it| it.id)
+            .collect()
     }
 }

@@ -60,22 +60,16 @@ impl Wording<'_> {
                 format!("Class {receiver} does not implement the requested interface {interface}")
             }
             Thrown::AbstractSuperCall { class, method, .. } => named(class, method),
-            Thrown::AbstractMethod { receiver, named: class, resolved, selected } => {
-                let (through_interface, method) = (vm.class(class).is_interface(), vm.method(resolved));
-                let has_defaults = |class: &Class| class.is_interface() && class.declares_default_method();
-                let has_overpass = selected.is_none() && vm.supertypes(receiver).any(has_defaults);
-                if has_overpass && !(through_interface && skips_overpasses(self.release)) {
-                    format!("Method {}.{}{} is abstract", vm.class(receiver).name, method.name(), method.descriptor())
-                } else if self.is_terse() {
-                    named(if through_interface { receiver } else { class }, resolved)
-                } else {
-                    self.no_implementation(receiver, method, selected)
-                }
+            Thrown::AbstractMethod { receiver, named, resolved, selected } => {
+                self.abstract_method(&vm.class(receiver).name, receiver, named, vm.method(resolved), selected)
+            }
+            Thrown::AbstractInLambda { from, interface, resolved } => {
+                self.abstract_method(&self.lambda_class(from), interface, interface, vm.method(resolved), None)
             }
             Thrown::ConflictingDefaults { receiver, resolved, through_interface: true, .. }
                 if skips_overpasses(self.release) =>
             {
-                self.no_implementation(receiver, vm.method(resolved), None)
+                self.no_implementation(&vm.class(receiver).name, vm.method(resolved), None)
             }
             Thrown::ConflictingDefaults { ref candidates, .. } => {
                 let name = |id: &MethodId| format!(" {}.{}", vm.class(id.class).name, vm.method(*id).name());
@@ -95,7 +89,33 @@ impl Wording<'_> {
         })
     }
 
-    fn no_implementation(&self, receiver: ClassId, resolved: Method, selected: Option<MethodId>) -> String {
+    /// The receiver has the supertypes of `like`, and the call names `named`.
+    fn abstract_method(
+        &self,
+        receiver: &str,
+        like: ClassId,
+        named: ClassId,
+        resolved: Method,
+        selected: Option<MethodId>,
+    ) -> String {
+        let (named, name, descriptor) = (self.vm.class(named), resolved.name(), resolved.descriptor());
+        let has_defaults = |class: &Class| class.is_interface() && class.declares_default_method();
+        let has_overpass = selected.is_none() && self.vm.supertypes(like).any(has_defaults);
+        if has_overpass && !(named.is_interface() && skips_overpasses(self.release)) {
+            format!("Method {receiver}.{name}{descriptor} is abstract")
+        } else if self.is_terse() {
+            format!("{}.{name}{descriptor}", dotted(if named.is_interface() { receiver } else { &named.name }))
+        } else {
+            self.no_implementation(receiver, resolved, selected)
+        }
+    }
+
+    /// The JVM's name goes on with an address.
+    fn lambda_class(&self, maker: ClassId) -> String {
+        format!("{}$$Lambda", self.vm.class(maker).name)
+    }
+
+    fn no_implementation(&self, receiver: &str, resolved: Method, selected: Option<MethodId>) -> String {
         let describe = |method: Method, name: &str| {
             let modifier = if method.flags().is_abstract() { "abstract " } else { "" };
             format!("'{modifier}{}'", java_method(name, method.descriptor()))
@@ -106,7 +126,7 @@ impl Wording<'_> {
         });
         format!(
             "Receiver class {} does not define or inherit an implementation of the resolved method {} of {} {}.{}",
-            self.name(receiver),
+            dotted(receiver),
             describe(resolved, resolved.name()),
             kind_of(resolved.class),
             self.name(resolved.class.id),
@@ -141,7 +161,7 @@ impl Wording<'_> {
         };
         let message = match fault {
             LambdaFault::Sealed => {
-                let name = format!("{}$$Lambda", self.vm.class(from).name);
+                let name = self.lambda_class(from);
                 let lambda = Placed { name: &name, ..self.vm.class(from).into() };
                 let message = self.sealed(lambda, false, false, self.vm.class(class));
                 return Throwable::wrapping(thrown, Throwable::new("java/lang/IncompatibleClassChangeError", message));

@@ -77,7 +77,9 @@ impl Thrown {
             | T::HiddenImplementation { .. } => "java/lang/IllegalAccessError",
             T::NotOpen { .. } => "java/lang/reflect/InaccessibleObjectException",
             T::Instantiation { .. } => "java/lang/InstantiationError",
-            T::AbstractMethod { .. } | T::AbstractSuperCall { .. } => "java/lang/AbstractMethodError",
+            T::AbstractMethod { .. } | T::AbstractInLambda { .. } | T::AbstractSuperCall { .. } => {
+                "java/lang/AbstractMethodError"
+            }
             T::ConflictingDefaults { through_interface: true, .. } if linking::skips_overpasses(release) => {
                 "java/lang/AbstractMethodError"
             }

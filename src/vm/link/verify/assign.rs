@@ -32,9 +32,21 @@ impl Verifier<'_> {
         }
         let Some(target) = self.load(to)? else { return Ok(true) };
         if self.vm.class(target).is_interface() && !(protected && from == Type::OBJECT) {
-            return Ok(!from.is_array() || to.is_array_interface());
+            self.note_if_unimplemented(from, target);
+            return Ok(!from.is_array() || to.is_array_interface() || self.vm.jdk.release == 8);
         }
         Ok(from.is_class() && self.load(from)?.is_none_or(|source| self.vm.is_subclass(source, target)))
+    }
+
+    /// Any class passes for any interface, which leaves the check to `invokeinterface`. Only own code is noted.
+    pub(super) fn note_if_unimplemented(&mut self, class: Type, interface: ClassId) {
+        if self.class.own && self.vm.sweep.is_none() && class.is_class() && class != Type::OBJECT {
+            let (name, loaded) = *self.types.entry(class);
+            let class = loaded.or_else(|| self.vm.load(self.class.loader, name).ok());
+            if class.is_some_and(|class| !self.vm.is_subtype(class, interface)) {
+                self.vm.unproven.insert(self.site.method);
+            }
+        }
     }
 
     /// `None` where verification goes on without the class: the host supplies it, or absent classes

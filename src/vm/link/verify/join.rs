@@ -49,6 +49,7 @@ impl Verifier<'_> {
         let vm = self.vm;
         let Some(right) = self.load(target)? else { return Ok(target) };
         if vm.class(right).is_interface() {
+            self.note_if_unimplemented(value, right);
             return Ok(if purpose == Purpose::Assign { target } else { Type::OBJECT });
         }
         let Some(left) = self.load(value)? else { return Ok(if purpose == Purpose::Assign { target } else { value }) };

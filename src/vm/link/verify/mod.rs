@@ -25,7 +25,7 @@ use types::{Type, Types};
 
 use crate::classfile::descriptor::{dotted, java_method};
 use crate::classfile::{ClassFile, Code, Handler, Member, Version};
-use crate::vm::{Class, ClassId, Failure, MethodId, Site, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, Method, MethodId, Site, Thrown, Vm};
 
 const FIRST_WITH_STACK_MAPS: u16 = 50;
 /// The slots that may be compared or copied for one class. Real classes need a few million at most.
@@ -134,6 +134,12 @@ impl Vm<'_> {
             absent = verifier.absent.unwrap_or_default();
         }
         absent
+    }
+
+    /// The methods of an own class that use an object as an interface which its class does not implement.
+    pub fn unproven_methods(&self, class: ClassId) -> impl Iterator<Item = Method<'_>> {
+        let is_suspect = self.link(class).is_ok() && !self.unproven.is_empty();
+        self.class(class).methods().filter(move |method| is_suspect && self.unproven.contains(&method.id))
     }
 
     /// The classes that verifying this one class loads, each with the first instruction that needs it.
