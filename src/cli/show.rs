@@ -77,10 +77,7 @@ impl Page<'_> {
             self.list("module path", entries(modules.iter(), root))?;
             self.list(&format!("loader {} (below {parent}, {order} first)", loader.name), entries(rest.iter(), root))?;
         }
-        let runs = |entry: &PathEntry| {
-            program.loaders.iter().flat_map(|it| &it.entries).any(|it| it.location == entry.location)
-        };
-        self.list("only at compile time", entries(program.compile_class_path.iter().filter(|it| !runs(it)), root))?;
+        self.list("only at compile time", entries(program.compile_only(), root))?;
         let omitted = program.omitted.iter().map(|omitted| {
             let why = match &omitted.reason {
                 Omission::Excluded(Some(place)) => format!("excluded at {}", line_of(place, root)),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::output;
 use super::progress::Progress;
-use crate::project::{self, Options, Permission, Project, Readiness, Settings};
+use crate::project::{self, Options, Permission, Program, Project, Readiness, Settings};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -42,15 +42,14 @@ impl Target {
     /// The same, but a class path alone will do, with no own code.
     pub fn runnable(&self, progress: &Progress) -> Result<Project> {
         let project = self.discover(Permission::Compile, progress)?;
-        let loaders = project.programs.iter().flat_map(|program| &program.loaders);
-        if project.programs.is_empty() || loaders.flat_map(|loader| &loader.entries).any(|entry| entry.own) {
+        if project.programs.is_empty() || project.programs.iter().flat_map(Program::running).any(|entry| entry.own) {
             ensure_compiled(&project, progress)?;
         }
         Ok(project)
     }
 }
 
-pub fn ensure_compiled(project: &Project, progress: &Progress) -> Result<()> {
+fn ensure_compiled(project: &Project, progress: &Progress) -> Result<()> {
     match &project.readiness {
         Readiness::Ready => {}
         Readiness::Stale(why) => progress.aside(|| output::warning(why)),

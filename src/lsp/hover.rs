@@ -8,8 +8,9 @@ use crate::rules::names::{class_label, list_some};
 use crate::workspace::Glance;
 
 const MOST_NAMES: usize = 4;
-/// The lines of the Load section that are news.
-const LOAD_LABELS: [&str; 3] = ["pulled in by", "shadows", "fails"];
+/// The lines of the Load section that are news, each with its label here.
+const LOAD_LABELS: [(&str, &str); 3] =
+    [("pulled in by", "pulled in by"), ("shadows", "shadows"), ("fails", "cannot be loaded:")];
 
 type Lines = Vec<(&'static str, String)>;
 
@@ -34,7 +35,8 @@ pub fn content(glance: &Glance, markdown: bool) -> Option<MarkupContent> {
 fn of_class(glance: &Glance) -> Lines {
     let mut lines: Lines = glance.home.iter().map(|home| ("loaded from", home.clone())).collect();
     let load = glance.load.sections.iter().flat_map(|section| &section.lines);
-    lines.extend(load.filter(|(label, _)| LOAD_LABELS.contains(label)).cloned());
+    lines
+        .extend(load.filter_map(|(label, text)| Some((LOAD_LABELS.iter().find(|it| it.0 == *label)?.1, text.clone()))));
     if let Some(it) = glance.initialization.as_deref().filter(|it| it.has_initializer) {
         let first_use = || format!("at the first use of any of {}", list_some(&it.triggers, MOST_NAMES));
         lines.extend(match &it.triggers[..] {

@@ -1,6 +1,5 @@
 //! `dryload/programs`: each program's loaders and entries.
 
-use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
@@ -27,12 +26,11 @@ pub fn describe(root: &Url, program: &Program, view: &View) -> Value {
             "entries": loader.entries.iter().map(entry).collect::<Value>(),
         })
     };
-    let present: FxHashSet<_> = program.loaders.iter().flat_map(|it| &it.entries).map(|it| &it.location).collect();
     json!({
         "root": root,
         "name": program.name,
         "jdk": program.jdk.to_string_lossy(),
         "loaders": program.loaders.iter().map(loader).collect::<Value>(),
-        "compileOnly": program.compile_class_path.iter().filter(|it| !present.contains(&it.location)).map(entry).collect::<Value>(),
+        "compileOnly": program.compile_only().map(entry).collect::<Value>(),
     })
 }

@@ -182,9 +182,7 @@ impl Project {
     }
 
     fn watch_entries(&mut self) {
-        let entries = self.programs.iter().flat_map(|program| {
-            program.loaders.iter().flat_map(|loader| &loader.entries).chain(&program.compile_class_path)
-        });
+        let entries = self.programs.iter().flat_map(|program| program.running().chain(&program.compile_class_path));
         let paths: BTreeSet<&PathBuf> = entries.map(|entry| &entry.location.path).collect();
         for path in paths {
             let is_archive = path.metadata().map_or_else(|_| is_code(path), |it| it.is_file());

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use globset::{Glob, GlobSet};
-use rayon::prelude::*;
 
 use super::described::{self, APPLICATION_LOADER};
 use super::{Dependency, LoaderSpec, Packaging, PathEntry, Program, Project};
@@ -106,9 +105,6 @@ pub(super) fn add_supplied_dependencies(program: &mut Program) -> Result<()> {
     if patterns.is_empty() {
         return Ok(());
     }
-    let running: Vec<&PathEntry> = program.loaders.iter().flat_map(|loader| &loader.entries).collect();
-    let absent =
-        program.compile_class_path.par_iter().filter(|entry| running.iter().all(|it| it.location != entry.location));
     let matches = |coordinates: &String| {
         patterns.is_match(coordinates) || coordinates.rsplit_once(':').is_some_and(|it| patterns.is_match(it.0))
     };
@@ -117,7 +113,7 @@ pub(super) fn add_supplied_dependencies(program: &mut Program) -> Result<()> {
         let dependency = entry.dependency.clone().or_else(|| identify(&entry.location));
         dependency.is_some_and(|it| matches(&it.coordinates()) || it.via.iter().any(matches))
     };
-    let supplied: Vec<PathEntry> = absent.filter(is_supplied).cloned().collect();
+    let supplied: Vec<PathEntry> = program.compile_only().filter(is_supplied).cloned().collect();
     program.loaders[0].entries.extend(supplied);
     Ok(())
 }

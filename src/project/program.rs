@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::JvmOptions;
@@ -37,6 +38,19 @@ pub struct Program {
     pub build_file: Option<PathBuf>,
     /// Where `dryload.toml` is, or would be.
     pub settings_file: PathBuf,
+}
+
+impl Program {
+    /// The entries of all its loaders.
+    pub fn running(&self) -> impl Iterator<Item = &PathEntry> {
+        self.loaders.iter().flat_map(|loader| &loader.entries)
+    }
+
+    /// What only the compiler sees.
+    pub fn compile_only(&self) -> impl Iterator<Item = &PathEntry> {
+        let running: FxHashSet<&Location> = self.running().map(|entry| &entry.location).collect();
+        self.compile_class_path.iter().filter(move |entry| !running.contains(&entry.location))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -20,6 +20,7 @@ struct Document<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Coverage {
+    programs: usize,
     own_classes: usize,
     jars: usize,
     initializers: usize,
@@ -81,6 +82,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let document = Document {
         findings: report.findings.iter().map(finding).collect(),
         coverage: Coverage {
+            programs: covered.programs,
             own_classes: covered.own_classes,
             jars: covered.jars,
             initializers: covered.initializers,

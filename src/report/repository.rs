@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::project::{FileRange, Position, Project, files};
+use crate::project::{FileRange, Position, Program, Project, files};
 
 pub struct Repository {
     root: PathBuf,
@@ -15,7 +15,7 @@ impl Repository {
         let checkout = project.root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
         let here = std::env::current_dir().ok().filter(|here| project.root.starts_with(here));
         let build_file = files::main_build_file(&project.root);
-        let mut entries = project.programs.iter().flat_map(|program| &program.loaders).flat_map(|it| &it.entries);
+        let mut entries = project.programs.iter().flat_map(Program::running);
         let own_code = entries.find(|entry| entry.own).map(|entry| entry.location.path.clone());
         let (file, start) = (build_file.or(own_code).unwrap_or_default(), Position { line: 1, column: 1 });
         Repository {

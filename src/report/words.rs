@@ -123,9 +123,12 @@ pub(super) fn closing_line(report: &Report) -> String {
         0 => String::new(),
         count => format!(", of which {} could not be followed to the end", HumanCount(count as u64)),
     };
+    // An initializer is run, and counted, in each program that has it.
+    let programs =
+        if covered.programs > 1 { format!(", in {}", counted(covered.programs, "program")) } else { String::new() };
     let (classes, jars) = (counted(covered.own_classes, "own class"), counted(covered.jars, "jar"));
     format!(
-        "{found}{hidden}. Checked {classes}, {jars} and {}{unfollowed}.",
+        "{found}{hidden}. Checked {classes}, {jars} and {}{unfollowed}{programs}.",
         counted(covered.initializers, "initializer")
     )
 }

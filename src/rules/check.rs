@@ -14,6 +14,7 @@ use crate::vm::init::Initializers;
 /// What a pass covered, for the closing line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
+    pub programs: usize,
     pub own_classes: usize,
     pub jars: usize,
     pub initializers: usize,

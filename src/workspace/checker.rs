@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
+use super::found::{Found, Outcome};
 use super::inbox::LONGEST_BURST;
 use super::inventory::Inventory;
-use super::pass::{Found, pool};
+use super::pass::pool;
 use super::round::Context;
 use super::snapshot::CompiledTexts;
 use super::{Inspector, Pass, State, Update};
@@ -29,6 +30,8 @@ const WORTH_A_QUICK_PASS: Duration = Duration::from_millis(80);
 pub(super) struct Checker {
     pub store: Arc<Store>,
     pub last: Option<Checked>,
+    /// What the last whole pass found. It serves for each program whose files have not changed.
+    pub whole: Found,
     /// Since when every pass has been cut short.
     pub cancelled_since: Option<Instant>,
     texts: CompiledTexts,
@@ -53,6 +56,9 @@ impl Checker {
         let has_same_programs = self.last.as_ref().is_some_and(|last| last.project.programs == *programs);
         if has_same_programs && self.last.as_ref().is_some_and(|last| last.is_current) {
             return Ok(None);
+        }
+        if !has_same_programs {
+            self.whole = Found::default();
         }
         context.set_status(State::Checking, "Checking");
         let inventory = Arc::new(Inventory::take(programs, &self.store)?);
@@ -79,6 +85,7 @@ impl Checker {
         if is_wary && blames_uncompiled_source(project, &found) {
             return Ok(Some(GAP_PATIENCE));
         }
+        self.whole = found.clone();
         self.store.sweep();
         self.offer_programs(context, project.clone());
         let (project, unused_ignores) = (project.clone(), Vec::new());
@@ -97,11 +104,11 @@ impl Checker {
     ) -> Result<bool> {
         let Some(mut found) = self.last.as_ref().map(|last| last.found.clone()) else { return Ok(true) };
         let lies_there = |finding: &Finding| classes.contains(&internal(&finding.place.class));
-        for (program, findings) in project.programs.iter().zip(&mut found.by_program) {
+        for (program, Outcome { findings, .. }) in project.programs.iter().zip(&mut found.by_program) {
             findings.retain(|finding| !lies_there(finding));
             if inventory.owns_any(program, classes) {
                 let fresh = self.find(context, project, std::slice::from_ref(program), Focus::Classes(classes))?;
-                findings.extend(fresh.by_program.into_iter().flatten().filter(lies_there));
+                findings.extend(fresh.by_program.into_iter().flat_map(|it| it.findings).filter(lies_there));
             }
         }
         if is_wary && blames_uncompiled_source(project, &found) {
@@ -118,7 +125,8 @@ impl Checker {
         let all = context.setup.all || project.settings.all;
         let is_starved = self.cancelled_since.is_some_and(|since| since.elapsed() > LONGEST_BURST);
         let cancelled = if is_starved { &context.interrupts.reading } else { &context.interrupts.pass };
-        Pass { focus, all, ..Pass::new(programs, &self.store, cancelled) }.find()
+        let earlier = if matches!(focus, Focus::Everything) { &self.whole } else { &Found::default() };
+        Pass { focus, all, ..Pass::new(programs, &self.store, cancelled) }.find(earlier)
     }
 
     /// Tells whether any finding is from a class that is older than its source.
@@ -154,7 +162,7 @@ impl Checker {
 /// Whether a class or member is missing only because the compiler has not come to its source yet.
 fn blames_uncompiled_source(project: &Project, found: &Found) -> bool {
     let texts = Compiled::default();
-    project.programs.iter().zip(&found.by_program).any(|(program, findings)| {
+    project.programs.iter().zip(&found.by_program).any(|(program, Outcome { findings, .. })| {
         let sources = Sources::new(program, &texts);
         let missing = findings.iter().filter(|finding| finding.rule.starts_with("missing-"));
         missing.filter_map(|finding| finding.subject.split('#').next()).any(|class| sources.awaits_compiling(class))

@@ -39,7 +39,7 @@ impl Inventory {
         let mut all = FxHashSet::default();
         for program in programs {
             let release = store.jdk(&program.jdk)?.release;
-            for entry in program.loaders.iter().flat_map(|loader| &loader.entries) {
+            for entry in program.running() {
                 all.insert(&entry.location.path);
                 if entry.own && !inventory.own.contains_key(&entry.location) {
                     inventory.own.extend(store.open(&entry.location, release)?.map(|it| (entry.location.clone(), it)));
@@ -93,7 +93,7 @@ impl Inventory {
     }
 
     pub fn owns_any(&self, program: &Program, classes: &FxHashSet<String>) -> bool {
-        let entries = program.loaders.iter().flat_map(|loader| &loader.entries).filter(|entry| entry.own);
+        let entries = program.running().filter(|entry| entry.own);
         let mut opened = entries.filter_map(|entry| self.own.get(&entry.location));
         opened.any(|entry| classes.iter().any(|class| entry.find_class(class).is_some()))
     }

@@ -4,6 +4,7 @@
 
 mod checker;
 mod edits;
+mod found;
 mod inbox;
 mod inspector;
 mod inventory;

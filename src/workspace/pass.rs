@@ -1,19 +1,21 @@
 //! One pass: programs in, one report out.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rustc_hash::FxHashSet;
 
-use crate::classpath::{Location, Store};
+use super::found::{Found, Inputs, Outcome};
+use crate::classpath::Store;
 use crate::project::Program;
-use crate::report::{Compiled, Ignores, Located, Report, Sources};
-use crate::rules::{self, Coverage, Focus};
+use crate::report::{Compiled, Ignores, Report};
+use crate::rules::{self, Focus};
 use crate::vm::{STACK_BYTES, Vm};
+
+/// A small program leaves cores idle, but each one that is being checked holds its tables.
+const MOST_AT_ONCE: usize = 4;
 
 pub struct Pass<'a> {
     pub programs: &'a [Program],
@@ -26,24 +28,6 @@ pub struct Pass<'a> {
     pub progress: &'a (dyn Fn(&str, &'static str) + Sync),
     /// Whether the process ends after this pass, so that freeing its tables would be time lost.
     pub is_last: bool,
-}
-
-/// What the rules said of each program.
-#[derive(Clone)]
-pub(super) struct Found {
-    pub by_program: Vec<Vec<rules::Finding>>,
-    pub coverage: Coverage,
-    /// The paths that manifests add to the class paths, whether or not they exist.
-    pub unlisted: BTreeSet<PathBuf>,
-}
-
-impl Found {
-    /// `texts` stand in for their files, and each other source that is read joins them.
-    pub fn locate(self, programs: &[Program], texts: &Compiled) -> Report {
-        let located = (programs.iter().zip(self.by_program))
-            .flat_map(|(program, findings)| Located::all(findings, &Sources::new(program, texts)));
-        Report::new(located.collect(), self.coverage)
-    }
 }
 
 /// Threads with stacks deep enough for a [`Vm`].
@@ -62,7 +46,7 @@ impl<'a> Pass<'a> {
 
     /// `Err` means that the check could not be made, or was cancelled.
     pub fn run(&self) -> Result<Report> {
-        let found = self.find()?;
+        let found = self.find(&Found::default())?;
         (self.progress)("", "find sources");
         let texts = Compiled::default();
         pool().install(|| {
@@ -71,61 +55,43 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// The part of a pass that reads no source file.
-    pub(super) fn find(&self) -> Result<Found> {
-        let (mut by_program, mut tally) = (Vec::new(), Tally::default());
-        for (place, program) in self.programs.iter().enumerate() {
-            let leak = self.is_last && place + 1 == self.programs.len();
-            let checked = pool().install(|| self.check(program, &mut tally, leak));
-            by_program.push(match self.programs {
-                [_] => checked?,
-                _ => checked.with_context(|| format!("cannot check {}", program.name))?,
-            });
+    /// The part of a pass that reads no source file. A program whose files are as `earlier` saw them is not checked again.
+    pub(super) fn find(&self, earlier: &Found) -> Result<Found> {
+        let check = |(place, program): &(usize, &Program)| {
+            let is_last = self.is_last && place + 1 == self.programs.len();
+            let outcome = self.check(program, earlier.by_program.get(*place), is_last);
+            match self.programs {
+                [_] => outcome,
+                _ => outcome.with_context(|| format!("cannot check {}", program.name)),
+            }
+        };
+        let (programs, mut found) = (Vec::from_iter(self.programs.iter().enumerate()), Found::default());
+        for batch in programs.chunks(MOST_AT_ONCE.min(pool().current_num_threads())) {
+            for outcome in pool().install(|| batch.par_iter().map(check).collect::<Vec<_>>()) {
+                found.by_program.push(outcome?);
+            }
         }
-        if tally.coverage.own_classes == 0 {
-            let entries = self.programs.iter().flat_map(|it| &it.loaders).flat_map(|it| &it.entries);
+        if !found.entries().any(|(entry, own)| *own && entry.classes().next().is_some()) {
+            let entries = self.programs.iter().flat_map(Program::running);
             let own: Vec<String> = entries.filter(|it| it.own).map(|it| it.location.to_string()).collect();
             bail!("there are no classes in {}: compile first, or give --classes", own.join(", "));
         }
-        Ok(Found { by_program, coverage: tally.coverage, unlisted: tally.unlisted })
+        Ok(found)
     }
 
-    fn check(&self, program: &Program, tally: &mut Tally, leak: bool) -> Result<Vec<rules::Finding>> {
+    fn check(&self, program: &Program, earlier: Option<&Outcome>, is_last: bool) -> Result<Outcome> {
         (self.progress)(&program.name, "open the class path");
         let vm = Vm::new(program, self.store, self.cancelled)?;
+        // Only where other programs may change without this one is it worth opening what only explains.
+        let inputs = Arc::new(Inputs::of(&vm, self.programs.len() > 1 && !self.is_last));
+        if let Some(earlier) = earlier.filter(|earlier| earlier.inputs.is(&inputs)) {
+            return Ok(earlier.clone());
+        }
         (self.progress)(&program.name, "load, link and initialize");
         let (findings, coverage) = rules::check(&vm, self.focus, self.all)?;
-        tally.add(&vm, coverage);
-        if leak {
+        if is_last {
             std::mem::forget(vm);
         }
-        Ok(findings)
-    }
-}
-
-/// Counts a folder or jar once, however many programs share it.
-#[derive(Default)]
-struct Tally {
-    coverage: Coverage,
-    own: FxHashSet<Location>,
-    jars: FxHashSet<Location>,
-    unlisted: BTreeSet<PathBuf>,
-}
-
-impl Tally {
-    fn add(&mut self, vm: &Vm, coverage: Coverage) {
-        self.coverage.initializers += coverage.initializers;
-        self.coverage.initializers_not_followed += coverage.initializers_not_followed;
-        for (loader, spec) in vm.program_loaders().zip(&vm.program.loaders) {
-            for slot in loader.path.slots() {
-                let (entry, own) = (&slot.entry, slot.listed.is_some_and(|place| spec.entries[place].own));
-                if own && self.own.insert(entry.location.clone()) {
-                    self.coverage.own_classes += entry.classes().count();
-                }
-                self.unlisted.extend(entry.manifest_class_path().into_iter().map(|named| named.path));
-                let is_folder = entry.is_folder() || entry.location.inner.as_ref().is_some_and(|it| it.ends_with('/'));
-                self.coverage.jars += usize::from(!is_folder && self.jars.insert(entry.location.clone()));
-            }
-        }
+        Ok(Outcome { findings, coverage, inputs })
     }
 }

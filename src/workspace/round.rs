@@ -9,12 +9,14 @@ use anyhow::Result;
 use dashmap::DashSet;
 
 use super::checker::{Checker, GAP_PATIENCE};
+use super::found::Found;
 use super::inbox::{Due, Interrupts};
 use super::reader::{self, Reader};
 use super::watch::Watcher;
 use super::{Setup, State, Update};
 use crate::project::{Project, Readiness};
 use crate::report::counted;
+use crate::rules::Coverage;
 
 pub(super) enum Next {
     Rest,
@@ -106,6 +108,7 @@ impl Owner {
         self.checker.last.iter_mut().for_each(|last| last.is_current &= !is_rebuilt);
         if due.project {
             context.set_status(State::Reading, "Reading the project");
+            self.checker.whole = Found::default();
         }
         let is_trusted = reader::is_trusted(context);
         let Some(project) = self.reader.read(context, is_trusted)?.map(Arc::new) else {
@@ -138,8 +141,8 @@ impl Owner {
     fn conclude(&mut self, project: &Project) -> Result<Next> {
         let has_stale_findings = self.checker.publish(&self.context, project, true)?;
         let Some(last) = &self.checker.last else { return Ok(Next::Rest) };
-        self.reader.watch_unlisted(&self.context, &last.found.unlisted)?;
-        let (classes, jars) = (last.found.coverage.own_classes, last.found.coverage.jars);
+        self.reader.watch_unlisted(&self.context, &last.found.unlisted())?;
+        let Coverage { own_classes: classes, jars, .. } = last.found.coverage();
         Ok(match &project.readiness {
             Readiness::Stale(why) => self.rest_unbuilt(State::Stale, why),
             _ if self.is_edited || has_stale_findings => {

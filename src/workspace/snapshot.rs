@@ -7,7 +7,8 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edits;
-use super::pass::{Found, pool};
+use super::found::Found;
+use super::pass::pool;
 use crate::project::{FileRange, Program, Text};
 use crate::report::{Compiled, Ignores, Located, Report, Source};
 

@@ -145,7 +145,7 @@ public class Describe extends AbstractMavenLifecycleParticipant {
             if (!artifact.getFile().isDirectory() && !isOnClassPath(artifact)) return;
             String scope = node.getDependency().getScope();
             Object dependency = describe(project, node, via);
-            testItems.add(map("file", artifact.getFile(), "dependency", dependency, "compile", true, "runtime", true));
+            if (tests) testItems.add(map("file", artifact.getFile(), "dependency", dependency, "compile", true, "runtime", true));
             if (!"test".equals(scope)) {
                 items.add(map("file", artifact.getFile(), "dependency", dependency,
                         "compile", !"runtime".equals(scope), "runtime", isPackaged(project, kind, node.getDependency())));

@@ -67,7 +67,7 @@ fn add_dependency(program: &Program, dependency: &Dependency) -> Option<Fix> {
 
 /// Puts this version of a dependency in place of the one that the program runs with.
 pub fn use_version(program: &Program, wanted: &Dependency) -> Option<Fix> {
-    let entries = program.loaders.iter().flat_map(|loader| &loader.entries);
+    let entries = program.running();
     let running = entries.filter_map(|entry| entry.dependency.as_ref()).find(|it| it.key() == wanted.key())?;
     let (old, new) = (&running.version, &wanted.version);
     (old != new && is_plain(new)).then_some(())?;

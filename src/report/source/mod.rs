@@ -55,7 +55,7 @@ impl<'a> Sources<'a> {
     pub fn awaits_compiling(&self, class: &str) -> bool {
         let place = Place { class: class.to_owned(), own: true, ..Place::default() };
         let file = internal(class) + ".class";
-        let mut own = self.program.loaders.iter().flat_map(|loader| &loader.entries).filter(|entry| entry.own);
+        let mut own = self.program.running().filter(|entry| entry.own);
         self.source(&place).is_some()
             && (self.is_newer_than_class(&place) || !own.any(|entry| entry.location.path.join(&file).exists()))
     }
@@ -64,7 +64,7 @@ impl<'a> Sources<'a> {
         let Some(source) = self.source(place) else { return false };
         let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
         let file = internal(&place.class) + ".class";
-        let mut own = self.program.loaders.iter().flat_map(|loader| &loader.entries).filter(|entry| entry.own);
+        let mut own = self.program.running().filter(|entry| entry.own);
         let compiled = own.find_map(|entry| modified(&entry.location.path.join(&file)));
         compiled.is_some_and(|compiled| modified(&source.text.path) > Some(compiled))
     }

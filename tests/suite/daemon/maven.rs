@@ -1,15 +1,40 @@
 //! The daemon on a real Maven build of two modules.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::client::{Client, bytes, edited, path, uri};
 use super::editing::titled;
-use crate::support::{copy_tree, jdk, repository, run, scratch, write};
+use crate::support::{compile, copy_tree, jdk, repository, run, scratch, write};
 
 const FINDINGS: [&str; 2] = ["Main.java:10 missing-class", "pom.xml:13 missing-class"];
+
+#[test]
+fn a_change_reaches_each_program_that_it_bears_on() {
+    let folder = scratch();
+    let root = folder.path().canonicalize().unwrap();
+    copy_tree(&repository("tests/editors/reactor"), &root);
+    // `money` is only provided, so it is a program by itself, and on the compile class path of `app`.
+    let build = |module: &str, class_path: &[PathBuf]| {
+        let [sources, out] = ["src/main/java", "target/classes"].map(|it| root.join(module).join(it));
+        compile(17, &sources, &out, class_path, &[]).unwrap();
+    };
+    let (money, classes) = (root.join("money/src/main/java/money/Money.java"), [root.join("money/target/classes")]);
+    build("money", &[]);
+    build("app", &classes);
+    let mut client = Client::start_with(&root, json!({ "initializationOptions": { "trusted": true } }));
+    client.wait_for(&FINDINGS);
+
+    write(money.with_file_name("Rate.java"), "package money; public class Rate { static int of = 1 / \"\".length(); }");
+    build("money", &[]);
+    client.wait_for(&[FINDINGS[0], FINDINGS[1], "Rate.java:1 init-throws"]);
+    fs::remove_file(money).unwrap();
+    fs::remove_file(classes[0].join("money/Money.class")).unwrap();
+    client.wait_for(&[FINDINGS[0], "Rate.java:1 init-throws"]);
+}
 
 #[test]
 fn follows_real_builds_and_fixes_the_pom() {
