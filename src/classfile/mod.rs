@@ -42,8 +42,8 @@ pub struct Version {
 }
 
 impl Version {
-    /// Whether we know all that a class file of this version may hold. A newer one is read as far as
-    /// possible, and never called broken.
+    /// Whether we know all that a class file of this version may hold. A newer one is read by the
+    /// latest rules. Where it breaks them, it is not called broken: what it does is unknown.
     pub fn is_known(self) -> bool {
         self.major <= 69
     }

@@ -69,7 +69,7 @@ fn read_body(
     trust: Trust,
     release: u16,
 ) -> Result<ClassFile, FormatError> {
-    let is_checked = trust == Trust::Checked && version.is_known();
+    let is_checked = trust == Trust::Checked;
     let (pool, end) = Pool::read(bytes, start, is_checked.then_some(version.major))?;
     if is_checked {
         format::check(&pool, end, version, release)?;
