@@ -116,3 +116,16 @@ fn a_signature_for_another_manifest_spoils_the_jar() {
         add_to_manifest(two, "Main-Class: Main");
     });
 }
+
+#[test]
+fn the_first_of_many_jars_with_one_package_wins() {
+    let (case, folder) = (Case::parse("split", SPLIT_PACKAGE), scratch());
+    let built = case.build().unwrap();
+    let jars: Vec<PathBuf> = (0..40).map(|nth| folder.path().join(format!("{nth}.jar"))).collect();
+    for (nth, jar) in jars.iter().enumerate() {
+        std::fs::copy(built.join(if nth < 38 { "one.jar" } else { "two.jar" }), jar).unwrap();
+    }
+    let ran = run(dryload().args(["explain", "p.B", "-cp"]).arg(std::env::join_paths(jars).unwrap())).expect_status(0);
+    let line = |label: &str| ran.stdout.lines().find(|line| line.trim_start().starts_with(label)).unwrap();
+    assert!(line("from").ends_with("38.jar") && line("shadows").ends_with("39.jar"), "{}", ran.stdout);
+}

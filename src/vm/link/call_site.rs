@@ -1,6 +1,7 @@
 //! Resolves method types, method handles, dynamic constants and call sites (JVMS 25 §5.4.3.5, §5.4.3.6).
 
 use super::Lambda;
+use super::resolve::remember;
 use crate::classfile::descriptor::{self, class_of};
 use crate::classfile::{Constant, HandleKind, Invoke, RefKind};
 use crate::vm::{Class, ClassId, Failure, FieldId, MethodId, Thrown, Vm};
@@ -73,7 +74,9 @@ impl Vm<'_> {
     fn resolve_nested_constant(&self, from: &Class, index: u16, depth: u8) -> Result<Option<ClassId>, Failure> {
         match from.file.pool.get(index) {
             Some(Constant::Class(_)) => return self.resolve_class(from, index).map(Some),
-            Some(Constant::MethodType(method)) => self.resolve_types(from, descriptor::types(method))?,
+            Some(Constant::MethodType(method)) => {
+                remember(from, index, || self.resolve_types(from, descriptor::types(method)).map(|()| (from.id, 0)))?;
+            }
             Some(Constant::MethodHandle(..)) => drop(self.resolve_handle(from, index)?),
             Some(Constant::Dynamic { bootstrap, descriptor, .. }) => {
                 self.resolve_bootstrap(from, bootstrap, [descriptor].into_iter(), depth)?;
@@ -83,12 +86,22 @@ impl Vm<'_> {
         Ok(None)
     }
 
-    /// §5.4.3.5. HotSpot links the owner and seeks the member, and resolves the member's type afterwards.
+    /// §5.4.3.5.
     pub fn resolve_handle(&self, from: &Class, index: u16) -> Result<Handle, Failure> {
         use HandleKind as K;
         let Some(Constant::MethodHandle(kind, member)) = from.file.pool.get(index) else {
             return Err(Thrown::Unknown.into());
         };
+        let (class, index) = remember(from, index, || self.link_handle(from, index, kind, member))?;
+        Ok(match kind {
+            K::GetField | K::PutField | K::GetStatic | K::PutStatic => Handle::Field(kind, FieldId { class, index }),
+            _ => Handle::Method(kind, MethodId { class, index }),
+        })
+    }
+
+    /// HotSpot links the owner and seeks the member, and resolves the member's type afterwards.
+    fn link_handle(&self, from: &Class, index: u16, kind: HandleKind, member: u16) -> Result<(ClassId, u16), Failure> {
+        use HandleKind as K;
         let (reference, class) = self.resolve_owner(from, member)?;
         let (owner, is_old) = (self.class(class), self.jdk.release == 8);
         let resolve_type = || match reference.kind {
@@ -106,17 +119,18 @@ impl Vm<'_> {
             return Err(Thrown::WrongKindOfReference { class, name, descriptor, handle: Some(index) }.into());
         }
         self.link(class)?;
-        let call = |invoke| self.link_call(from, member, invoke).map(|method| Handle::Method(kind, method));
-        let handle = match kind {
-            K::GetField | K::PutField => Handle::Field(kind, self.link_field(from, member, false)?),
-            K::GetStatic | K::PutStatic => Handle::Field(kind, self.link_field(from, member, true)?),
+        let access = |is_static| self.link_field(from, member, is_static).map(|field| (field.class, field.index));
+        let call = |invoke| self.link_call(from, member, invoke).map(|method| (method.class, method.index));
+        let target = match kind {
+            K::GetField | K::PutField => access(false)?,
+            K::GetStatic | K::PutStatic => access(true)?,
             K::InvokeVirtual => call(Invoke::Virtual)?,
             K::InvokeStatic => call(Invoke::Static)?,
             K::InvokeSpecial | K::NewInvokeSpecial => call(Invoke::Special)?,
             K::InvokeInterface => call(Invoke::Interface)?,
         };
         resolve_type()?;
-        Ok(handle)
+        Ok(target)
     }
 
     fn resolve_types<'d>(&self, from: &Class, types: impl Iterator<Item = &'d str>) -> Result<(), Failure> {

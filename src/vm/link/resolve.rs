@@ -128,8 +128,9 @@ fn signature_polymorphic<'a>(class: &'a Class, name: &str) -> Option<Method<'a>>
     class.methods().find(|method| method.name() == name && method.flags().0 & MARK == MARK)
 }
 
+/// What the constant at `index` resolves to: a class, and the index of one of its members.
 #[inline(always)]
-fn remember(
+pub(super) fn remember(
     from: &Class,
     index: u16,
     resolve: impl FnOnce() -> Result<(ClassId, u16), Failure>,

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::LoaderId;
 use crate::classfile::descriptor::internal;
-use crate::classfile::{Constant, Instruction, Signature};
+use crate::classfile::{ClassFile, Code, Constant, Instruction, Signature};
 use crate::classpath::Image;
 use crate::project::JvmOptions;
 
@@ -16,41 +16,30 @@ pub(super) fn permitted_packages(image: &Image, release: u16, options: &JvmOptio
     String::from_utf8_lossy(&list.flatten().unwrap_or_default()).lines().map(internal).collect()
 }
 
-/// The JDK lists the modules of its two loaders as constants in one initializer, each list followed
-/// by a store to its field. Before 17, that class is `ModuleLoaderMap` and the lists are arrays.
+/// The JDK lists the modules of its two loaders as constants in its code.
 pub(super) fn builtin_loaders(image: &Image) -> FxHashMap<String, LoaderId> {
-    let mut loaders = FxHashMap::from_iter([("java.base".to_owned(), LoaderId::BOOTSTRAP)]);
-    let holders =
-        [("jdk/internal/module/ModuleLoaderMap$Modules", "<clinit>"), ("jdk/internal/module/ModuleLoaderMap", "")];
-    let Some((file, initializer)) =
-        holders.iter().find_map(|(class, method)| Some((image.class("java.base", class)?.ok()?, *method)))
-    else {
-        return loaders;
+    let class = |name| image.class("java.base", name)?.ok();
+    let in_initializer = class("jdk/internal/module/ModuleLoaderMap$Modules");
+    let before_17 = || {
+        let file = class("jdk/internal/module/ModuleLoaderMap")?;
+        let list = |name| string_lists(&file, Signature::new(name, "()Ljava/util/Set;")).concat();
+        Some(vec![list("bootModules"), list("platformModules")])
     };
-    let strings = |method: Option<u16>| {
-        let code = method.and_then(|index| file.code(&file.methods[usize::from(index)]));
-        let mut lists = vec![Vec::new()];
-        for (_, instruction) in code.into_iter().flat_map(|code| code.instructions()) {
-            match (instruction, lists.last_mut()) {
-                (Instruction::Ldc(index), Some(list)) => {
-                    if let Some(Constant::String(text)) = file.pool.get(index) {
-                        list.push(file.pool.text(text).to_owned());
-                    }
-                }
-                (Instruction::PutStatic(_), _) => lists.push(Vec::new()),
-                _ => {}
-            }
-        }
-        lists
+    let lists = in_initializer.map(|file| string_lists(&file, Signature::new("<clinit>", "()V"))).or_else(before_17);
+    let lists = lists.into_iter().flatten().zip([LoaderId::BOOTSTRAP, LoaderId::PLATFORM]);
+    let listed = lists.flat_map(|(names, loader)| names.into_iter().map(move |name| (name, loader)));
+    listed.chain([("java.base".to_owned(), LoaderId::BOOTSTRAP)]).collect()
+}
+
+/// The strings that a method loads, in runs that each end with a store to a static field.
+fn string_lists(file: &ClassFile, method: Signature) -> Vec<Vec<String>> {
+    let code = file.find_method(method).and_then(|index| file.code(&file.methods[usize::from(index)]));
+    let instructions: Vec<Instruction> = code.into_iter().flat_map(Code::instructions).map(|it| it.1).collect();
+    let string = |instruction: &Instruction| {
+        let Instruction::Ldc(index) = *instruction else { return None };
+        let Constant::String(text) = file.pool.get(index)? else { return None };
+        Some(file.pool.text(text).to_owned())
     };
-    let lists = match initializer {
-        "" => ["bootModules", "platformModules"]
-            .map(|name| strings(file.find_method(Signature::new(name, "()Ljava/util/Set;"))).concat())
-            .into(),
-        name => strings(file.find_method(Signature::new(name, "()V"))),
-    };
-    for (list, loader) in lists.into_iter().zip([LoaderId::BOOTSTRAP, LoaderId::PLATFORM]) {
-        loaders.extend(list.into_iter().map(|name| (name, loader)));
-    }
-    loaders
+    let runs = instructions.split(|instruction| matches!(instruction, Instruction::PutStatic(_)));
+    runs.map(|run| run.iter().filter_map(string).collect()).collect()
 }
