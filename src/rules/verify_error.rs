@@ -3,7 +3,7 @@
 use super::names::{class_label, origin_name, site_label};
 use super::{Finding, Phase, Rule, dependencies};
 use crate::classfile::descriptor::dotted;
-use crate::vm::{Thrown, Vm};
+use crate::vm::{Misfit, Thrown, Vm};
 
 pub const RULE: Rule = Rule {
     name: "verify-error",
@@ -46,11 +46,27 @@ compute stack map frames.",
 };
 
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
-    let Thrown::Verify { site, message } = thrown.root() else { return };
+    let Thrown::Verify { site, message, misfit } = thrown.root() else { return };
     let class = vm.class(site.method.class);
     let (name, jar) = (class_label(&class.name), origin_name(vm, class.origin));
-    finding.summary = format!("{name} in {jar} fails verification: {}", message.lines().next().unwrap_or_default());
-    finding.note("why", format!("the verifier rejects {}, and with it the whole class", site_label(vm, *site)));
+    let label = |class| class_label(&vm.class(class).name);
+    let (changed, fault) = match *misfit {
+        Some(Misfit::NotSubclass { class, wanted }) => {
+            let changed = if vm.class(class).is_jdk() { wanted } else { class };
+            (Some(changed), format!("{} is not a subclass of {}", label(class), label(wanted)))
+        }
+        Some(Misfit::Protected { owner }) => {
+            (Some(owner), format!("it uses a protected member of {} on an object that is no {name}", label(owner)))
+        }
+        None => (None, message.lines().next().unwrap_or_default().to_owned()),
+    };
+    finding.summary = format!("{name} in {jar} fails verification: {fault}");
+    let refusal = format!("the verifier rejects {}, and with it the whole class", site_label(vm, *site));
+    if let Some(changed) = changed.map(|id| vm.class(id)).filter(|changed| changed.id != class.id) {
+        finding.note("verify", refusal);
+        return dependencies::blame_version(vm, changed, finding);
+    }
+    finding.note("why", refusal);
     finding.help = Some(match message.to_lowercase().replace(' ', "").contains("stackmap") {
         true => format!("if a tool rewrote {name}, have it compute stack map frames; else compile {name} again"),
         false => format!("compile {name} against the versions that it runs with"),

@@ -14,7 +14,7 @@ mod wording;
 
 pub use class::{Class, ClassId, Field, FieldId, MemberId, Method, MethodId, Site};
 pub use sweep::{Outcome, Verdict};
-pub use thrown::{Failure, LambdaFault, SecurityFault, SupertypeFault, Thrown};
+pub use thrown::{Failure, LambdaFault, Misfit, SecurityFault, SupertypeFault, Thrown};
 pub use wording::Throwable;
 
 use std::collections::BTreeSet;

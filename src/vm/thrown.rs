@@ -84,6 +84,7 @@ pub enum Thrown {
     Verify {
         site: Site,
         message: String,
+        misfit: Option<Misfit>,
     },
 
     /// `class` is the one that the reference names.
@@ -226,6 +227,15 @@ pub enum SecurityFault {
     SealedTooLate(Origin),
     Signers(Origin),
     StaleSignature,
+}
+
+/// What the verifier refuses, where the fault lies in other classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Misfit {
+    /// An object of `class` is used as a `wanted`.
+    NotSubclass { class: ClassId, wanted: ClassId },
+    /// A member that is protected in `owner` is used on an object that may be of another subclass.
+    Protected { owner: ClassId },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use super::join::Purpose;
 use super::types::Type;
 use super::{Absent, Checked, Stop, Verifier};
-use crate::vm::{ClassId, Thrown};
+use crate::vm::{ClassId, Misfit, Thrown};
 
 impl Verifier<'_> {
     #[inline]
@@ -35,7 +35,15 @@ impl Verifier<'_> {
             self.note_if_unimplemented(from, target);
             return Ok(!from.is_array() || to.is_array_interface() || self.vm.jdk.release == 8);
         }
-        Ok(from.is_class() && self.load(from)?.is_none_or(|source| self.vm.is_subclass(source, target)))
+        Ok(from.is_class() && self.load(from)?.is_none_or(|source| self.check_subclass(source, target)))
+    }
+
+    pub(super) fn check_subclass(&mut self, class: ClassId, wanted: ClassId) -> bool {
+        let fits = self.vm.is_subclass(class, wanted);
+        if !fits {
+            self.misfits.push((self.site, Misfit::NotSubclass { class, wanted }));
+        }
+        fits
     }
 
     /// Any class passes for any interface, which leaves the check to `invokeinterface`. Only own code is noted.

@@ -216,7 +216,10 @@ impl<'a> Verifier<'a> {
     /// The first pair whose new type is not assignable to its old one.
     fn first_misfit(&mut self, pairs: impl Iterator<Item = (usize, usize)>) -> Checked<Option<usize>> {
         for (nth, (old, new)) in pairs.enumerate() {
+            let known = self.misfits.len();
             if !self.is_assignable(self.slots[new], self.slots[old])? {
+                // That is no fault here: the two are merged.
+                self.misfits.truncate(known);
                 return Ok(Some(nth));
             }
         }

@@ -54,7 +54,7 @@ impl Verifier<'_> {
         }
         let Some(left) = self.load(value)? else { return Ok(if purpose == Purpose::Assign { target } else { value }) };
         if purpose == Purpose::Assign {
-            return Ok(if vm.is_subclass(left, right) { target } else { Type::OBJECT });
+            return Ok(if self.check_subclass(left, right) { target } else { Type::OBJECT });
         }
         let common = vm.superclasses(left).find(|class| vm.is_subclass(right, class.id));
         Ok(common.map_or(Type::OBJECT, |class| self.types.loaded(class)))

@@ -3,6 +3,7 @@
 use super::types::{Reference, Type};
 use super::{Checked, Verifier, refuse};
 use crate::classfile::{Instruction, Invoke, Kind, RefKind, Signature};
+use crate::vm::{ClassId, Misfit};
 
 const NEW: u8 = 187;
 
@@ -157,16 +158,19 @@ impl<'a> Verifier<'a> {
     /// A protected member of a superclass in another package may be used only on this class's own instances.
     #[inline]
     fn may_use_on(&mut self, index: u16, object: Type) -> Checked<bool> {
-        Ok(object == self.this || !self.is_protected(index) || self.is_reference_assignable(object, self.this, true)?)
+        let Some(owner) = (object != self.this).then(|| self.protected_in(index)).flatten() else { return Ok(true) };
+        let may = self.is_reference_assignable(object, self.this, true)?;
+        if !may {
+            self.misfits.push((self.site, Misfit::Protected { owner }));
+        }
+        Ok(may)
     }
 
-    fn is_protected(&mut self, index: u16) -> bool {
+    fn protected_in(&mut self, index: u16) -> Option<ClassId> {
         let (vm, class, pool) = (self.vm, self.class, &self.file.pool);
-        let Some(member) = self.types.reference(index) else { return false };
-        *member.is_protected.get_or_insert_with(|| {
-            let Some(&(_, owner)) = self.superclasses.iter().find(|superclass| superclass.0 == member.owner) else {
-                return false;
-            };
+        let member = self.types.reference(index)?;
+        *member.protected_in.get_or_insert_with(|| {
+            let &(_, owner) = self.superclasses.iter().find(|superclass| superclass.0 == member.owner)?;
             let signature = Signature::new(member.name, pool.text(member.descriptor));
             let found = if member.kind == Some(RefKind::Field) {
                 vm.look_up_field(owner, signature).map(|field| (field.class, field.flags()))
@@ -174,7 +178,8 @@ impl<'a> Verifier<'a> {
                 let method = vm.superclasses(owner).find_map(|class| class.find_method(signature));
                 method.map(|method| (method.class, method.flags()))
             };
-            found.is_some_and(|(declaring, flags)| flags.is_protected() && !class.shares_package_with(declaring))
+            let (declaring, flags) = found?;
+            (flags.is_protected() && !class.shares_package_with(declaring)).then_some(declaring.id)
         })
     }
 }

@@ -25,7 +25,7 @@ use types::{Type, Types};
 
 use crate::classfile::descriptor::{dotted, java_method};
 use crate::classfile::{ClassFile, Code, Handler, Member, Version};
-use crate::vm::{Class, ClassId, Failure, Method, MethodId, Site, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, Method, MethodId, Misfit, Site, Thrown, Vm};
 
 const FIRST_WITH_STACK_MAPS: u16 = 50;
 /// The slots that may be compared or copied for one class. Real classes need a few million at most.
@@ -74,6 +74,8 @@ struct Verifier<'a> {
     absent: Option<Vec<Absent>>,
     /// The classes that were loaded while `absent` was being listed.
     loaded: Vec<(ClassId, Site)>,
+    /// The checks against other classes that have failed.
+    misfits: Vec<(Site, Misfit)>,
     work: usize,
     /// Whether types are inferred, and not checked against a stack map.
     inferring: bool,
@@ -163,6 +165,7 @@ impl<'a> Verifier<'a> {
             types,
             loaded: Vec::new(),
             absent: None,
+            misfits: Vec::new(),
             work: 0,
             inferring: file.version.major < FIRST_WITH_STACK_MAPS,
             site: Site { method: MethodId { class: class.id, index: 0 }, pc: 0 },
@@ -293,9 +296,10 @@ impl<'a> Verifier<'a> {
             let message = constraints::old_wording(message);
             format!("(class: {name}, method: {method} signature: {descriptor}) {message}")
         };
+        let misfit = self.misfits.iter().rfind(|it| it.0 == site).map(|it| it.1);
         match stop {
-            Stop::Refused(message) if self.inferring => Thrown::Verify { site, message: old(&message) }.into(),
-            Stop::Refused(message) => Thrown::Verify { site, message: message.into() }.into(),
+            Stop::Refused(message) if self.inferring => Thrown::Verify { site, message: old(&message), misfit }.into(),
+            Stop::Refused(message) => Thrown::Verify { site, message: message.into(), misfit }.into(),
             Stop::Malformed(message) if self.inferring => format(old(&message)),
             Stop::Malformed(message) => {
                 let method = java_method(&format!("{}.{method}", dotted(name)), descriptor);

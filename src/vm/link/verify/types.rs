@@ -133,8 +133,8 @@ pub(super) struct Reference<'a> {
     pub name: &'a str,
     pub descriptor: u16,
     pub shape: Shape,
-    /// Whether it is a protected member of a superclass in another package, once that has been asked.
-    pub is_protected: Option<bool>,
+    /// The superclass in another package of which it is a protected member, once that has been asked.
+    pub protected_in: Option<Option<ClassId>>,
 }
 
 /// A parsed descriptor. That of a field has no parameters.
@@ -226,7 +226,7 @@ impl<'a> Types<'a> {
         let owner = if kind.is_some() { self.class(owner)? } else { Type::TOP };
         let (name, descriptor) = self.pool.name_and_type_indexes(name_and_type)?;
         let (name, shape) = (self.pool.text(name), self.shape(descriptor));
-        self.references.push(Reference { kind, owner, name, descriptor, shape, is_protected: None });
+        self.references.push(Reference { kind, owner, name, descriptor, shape, protected_in: None });
         Some(self.references.len() as u32)
     }
 
