@@ -17,8 +17,6 @@ pub struct Jdk {
     pub home: PathBuf,
     /// The feature release: 8, 17, 25.
     pub release: u16,
-    /// `java.version`, where the JDK has a `release` file to say it.
-    pub version: Option<String>,
     pub runtime: Runtime,
     /// The file that holds `Object`, as it was when read.
     core: (PathBuf, Stamp),
@@ -46,14 +44,10 @@ impl Jdk {
         let read = if core.ends_with("modules") { read_image(&core) } else { read_jars(&core, store) };
         let (runtime, object) = read.with_context(|| format!("cannot read {}", core.display()))?;
 
-        let mut release_files = core.ancestors().skip(2).take(2).map(|folder| folder.join("release"));
-        let release_file = release_files.find_map(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-        let version = release_file.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="));
         let stamp = Stamp::of(&core.metadata()?);
         Ok(Jdk {
             home: home.to_owned(),
             release: object.version.major.saturating_sub(44),
-            version: version.map(|version| version.trim_matches('"').to_owned()),
             runtime,
             core: (core, stamp),
             symbols: OnceLock::new(),

@@ -60,7 +60,7 @@ fn waits_for_task(teller: &Teller, hang: &Hang, is_certain: bool) -> Finding {
         Finding::new(RULE.name, severity, teller.subject(class), summary, teller.place(&hang.waiter, class));
     finding.label = format!("waits here while {needed} is being initialized");
     finding.trace = teller.trace(&hang.waiter);
-    teller.relate(&mut finding, teller.written(&hang.task), format!("the other thread needs {needed} for this"));
+    teller.relate(&mut finding, teller.written(&hang.task), format!("from here on, the other thread needs {needed}"));
     let why = format!("no other thread can use {needed}, or run a lambda written in it, until its initializer ends");
     finding.note("why", why);
     finding.help = Some(if hang.certain {

@@ -42,7 +42,7 @@ pub(super) fn finding(teller: &Teller, fragility: &Fragility) -> Finding {
     let severity = if fragility.is_lazy_holder { Severity::Info } else { Severity::Warning };
     let mut finding =
         Finding::new(RULE.name, severity, teller.subject(*class), summary, teller.place(&death.trace, *class));
-    finding.label = format!("throws then, when {name} is first used");
+    finding.label = format!("throws in that case, when {name} is first used");
     teller.tell_death(&mut finding, *class, death);
 
     for (input, stack) in absent.iter().take(MOST_TOLD) {

@@ -87,7 +87,10 @@ pub(super) fn absorb(finding: &mut Finding, others: &mut Vec<Finding>) {
         let mut causes = std::iter::successors(finding.throws.as_ref(), |it| it.cause.as_deref());
         let is_same = |it: &Throwable| other.throws.as_ref().is_some_and(|other| it.to_string() == other.to_string());
         let is_in = |frame: &Place| (&frame.class, &frame.method) == (&other.place.class, &other.place.method);
-        other.severity <= finding.severity && finding.trace.iter().any(is_in) && causes.any(is_same)
+        let is_later_use = |it: &Throwable| it.message == Some(format!("Could not initialize class {}", other.subject));
+        other.severity <= finding.severity
+            && finding.trace.iter().any(is_in)
+            && causes.any(|it| is_same(it) || is_later_use(it))
     };
     let causes: Vec<Finding> = others.extract_if(.., |other| is_cause(other)).collect();
     if let Some(cause) = causes.into_iter().find(|cause| cause.rule != RULE.name) {
@@ -114,6 +117,6 @@ pub fn at_use(vm: &Vm, death: &Death, severity: Severity, place: Place, trace: V
     finding.trace = trace;
     finding.note("then", later_uses(vm, class.id));
     finding.help =
-        Some(format!("give {jar} what the cause says it lacks, or use a version of it that runs on this JDK"));
+        Some(format!("the fault is in {jar}: supply what the cause names, if it is absent, or use another version"));
     finding
 }

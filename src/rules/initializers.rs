@@ -7,8 +7,9 @@ use super::{Finding, Place, Related, Severity, init_cycle, init_deadlock, init_f
 use crate::analysis::orders::{Access, Early, Link, Survey};
 use crate::analysis::reach::{Certainty, Reach};
 use crate::classfile::descriptor::dotted;
-use crate::vm::init::Death;
-use crate::vm::{ClassId, FieldId, Site, Throwable, Vm};
+use crate::classfile::{Instruction, Invoke};
+use crate::vm::init::{Death, Known};
+use crate::vm::{ClassId, FieldId, Method, Site, Throwable, Vm};
 
 /// A trace is cut after this many frames.
 const MOST_FRAMES: usize = 256;
@@ -56,6 +57,7 @@ impl Teller<'_, '_> {
             let method = self.vm.method(site.method);
             let is_generated = method.class.flags.is_synthetic()
                 || method.flags().is_synthetic() && !method.name().contains("lambda")
+                || is_property_getter(method)
                 || method.class.flags.is_enum()
                     && method.flags().is_static()
                     && matches!(method.name(), "values" | "valueOf");
@@ -109,7 +111,10 @@ impl Teller<'_, '_> {
     }
 
     pub fn relate_first_uses(&self, finding: &mut Finding, class: ClassId) {
-        let mut uses: Vec<Place> = self.reach.first_uses(class).into_iter().map(|it| Place::at(self.vm, it)).collect();
+        let companion = format!("{}$Companion", self.vm.class(class).name);
+        let sites =
+            self.reach.first_uses(class).into_iter().filter(|it| *self.vm.class(it.method.class).name != *companion);
+        let mut uses: Vec<Place> = sites.map(|it| Place::at(self.vm, it)).collect();
         uses.sort();
         uses.dedup_by(|next, last| (&next.class, &next.method) == (&last.class, &last.method));
         let message = || format!("this use of {} can be the first", self.class(class));
@@ -151,7 +156,11 @@ impl Teller<'_, '_> {
 
     pub fn relate_assignment(&self, finding: &mut Finding, early: &Early) {
         let name = self.vm.field(early.field).name();
-        let value = early.assigned.as_ref().filter(|value| value.known.is_some()).map(|value| &value.text);
+        let value = early
+            .assigned
+            .as_ref()
+            .filter(|it| !matches!(it.known, None | Some(Known::Object(_))))
+            .map(|value| &value.text);
         let message = match (&early.access, value) {
             _ if self.is_enum_table(early) => return,
             (Access::Read, Some(value)) => format!("{name} becomes {value} only here"),
@@ -189,6 +198,17 @@ impl Teller<'_, '_> {
         }
         finding.notes.push(("step", format!("{}. {last}", ring.len() + 1)));
     }
+}
+
+/// Kotlin and Scala read a `val` through a method that their compilers write.
+fn is_property_getter(method: Method) -> bool {
+    let is_java = method.class.file.source_file().is_none_or(|name| name.ends_with(".java"));
+    let mut instructions = method.code().into_iter().flat_map(|code| code.instructions()).map(|it| it.1);
+    let is_getter = matches!(
+        (instructions.next(), instructions.next()),
+        (Some(Instruction::GetStatic(_) | Instruction::Invoke(Invoke::Static, _)), Some(Instruction::Return(Some(_))))
+    );
+    !is_java && is_getter
 }
 
 pub(super) fn later_uses(vm: &Vm, class: ClassId) -> String {

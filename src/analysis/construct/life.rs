@@ -273,7 +273,9 @@ fn keeps(vm: &Vm, flow: &Flow, step: &Step, this: Value) -> bool {
         {
             let Some(callee) = resolved_at(vm, flow, step) else { return false };
             if callee.class.is_jdk() {
+                // A field updater is given the object only to find its field.
                 return callee.class.name.starts_with("java/util/")
+                    && !callee.class.name.ends_with("FieldUpdater")
                     && KEEPERS.iter().any(|it| callee.name().starts_with(it));
             }
             // One call deep, as in `pool.giveBack(this)`.

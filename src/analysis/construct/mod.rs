@@ -59,23 +59,22 @@ pub fn hazards(vm: &Vm, classes: &[ClassId]) -> Vec<(ClassId, Hazard)> {
     // Where a read throws for one class and not for another, the throw is the one to tell.
     all.sort_by_key(|(_, hazard)| !hazard.read().is_some_and(|read| matches!(read.usage, Usage::Throws { .. })));
     let mut seen = FxHashSet::default();
-    all.retain(|(_, hazard)| seen.insert((hazard.trace()[0].method, hazard.read().map(|read| read.field))));
+    all.retain(|(_, hazard)| {
+        seen.insert(match hazard {
+            Hazard::EarlyRead { read, .. } => (read.trace[0].method, Some(read.field), false),
+            // One test at the top of a finalizer cures all of its reads.
+            Hazard::HalfBuilt { read, .. } => (read.trace[read.trace.len() - 1].method, None, true),
+            Hazard::Revives { trace } | Hazard::Breeds { trace, .. } => (trace[0].method, None, false),
+        })
+    });
     all
 }
 
 impl Hazard {
-    pub fn read(&self) -> Option<&DefaultRead> {
+    fn read(&self) -> Option<&DefaultRead> {
         match self {
             Hazard::EarlyRead { read, .. } | Hazard::HalfBuilt { read, .. } => Some(read),
             _ => None,
-        }
-    }
-
-    /// From where it happens outward. Never empty.
-    pub fn trace(&self) -> &[Site] {
-        match self {
-            Hazard::EarlyRead { read, .. } | Hazard::HalfBuilt { read, .. } => &read.trace,
-            Hazard::Revives { trace } | Hazard::Breeds { trace, .. } => trace,
         }
     }
 }

@@ -42,7 +42,9 @@ impl Surveyor<'_, '_> {
             (start.is_some() || !self.vm.class(early.field.class).is_confined()).then(|| (early.clone(), start))
         };
         let mut earlies: Vec<(Early, Option<Start>)> = earlies.par_iter().filter_map(with_start).collect();
-        earlies.sort_by_key(|(early, start)| (start.is_none(), early.death.is_none(), start.map(|it| !it.is_sure)));
+        // Of two uses in one method, the earlier is the one that starts the cycle.
+        let rank = |start: Start| (!start.is_sure, start.site.map_or(u16::MAX, |site| site.pc));
+        earlies.sort_by_key(|(early, start)| (start.is_none(), early.death.is_none(), start.map(rank)));
 
         let (mut groups, mut places) = (Vec::<Vec<_>>::new(), FxHashMap::default());
         for (early, start) in earlies {

@@ -184,6 +184,8 @@ fn can_be_initialized(class: &Class) -> bool {
 
 /// A class that is not public is a root only if nothing uses it, and then any of its package may.
 fn is_offered(class: &Class, member: &crate::classfile::Member) -> bool {
-    let is_visible = if class.flags.is_public() { member.flags.is_exposed() } else { !member.flags.is_private() };
+    let is_inherited = member.flags.is_exposed() && !class.flags.is_final();
+    let is_visible =
+        if class.flags.is_public() { member.flags.is_public() || is_inherited } else { !member.flags.is_private() };
     is_visible && !member.flags.is_synthetic()
 }

@@ -66,9 +66,9 @@ pub fn consumer<'a>(pool: &Pool, code: &Code<'a>, pc: u16) -> Option<Consumer<'a
     }
 }
 
-/// Whether a handler can lead to a normal return, and does not just clean up and throw.
-pub fn recovers(code: &Code, handler: u16) -> bool {
-    let (mut pending, mut seen) = (vec![handler], FxHashSet::default());
+/// Whether the code from `start` on can lead to a normal return, and does not just clean up and throw.
+pub fn can_return(code: &Code, start: u16) -> bool {
+    let (mut pending, mut seen) = (vec![start], FxHashSet::default());
     while let Some(pc) = pending.pop() {
         let Some((instruction, next)) = code.decode(pc).ok().filter(|_| seen.insert(pc)) else { continue };
         if matches!(instruction, Instruction::Return(_)) {

@@ -228,10 +228,12 @@ impl<'a> Machine<'a> {
         }
         let selected = match self.selected.get(&(class, resolved.id)) {
             Some(&selected) => selected,
-            None => {
-                let selected = self.vm.select(class, resolved.id, kind).map_err(|failure| self.fail(&failure))?;
-                *self.selected.entry((class, resolved.id)).or_insert(selected)
-            }
+            None => match self.vm.select(class, resolved.id, kind) {
+                Ok(selected) => *self.selected.entry((class, resolved.id)).or_insert(selected),
+                // Only a native makes an instance of an abstract class, to stand for one of a subclass.
+                Err(_) if self.vm.class(class).flags.is_abstract() => resolved.id,
+                Err(failure) => return Err(self.fail(&failure)),
+            },
         };
         self.invoke(self.vm.method(selected), base)
     }

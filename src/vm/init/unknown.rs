@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bytecode::recovers;
+use super::bytecode::can_return;
 use super::machine::{Machine, NOT_KNOWN, Step, Stop};
 use super::run::{EventKind, Limit};
 use super::value::{UNKNOWN, Value};
@@ -143,7 +143,7 @@ impl<'a> Machine<'a> {
             };
             for handler in code.handlers().filter(|handler| handler.covers(frame.site.pc)) {
                 let jump = Stop::Jump(depth as u32, handler.target);
-                if !found.contains(&jump) && is_related(handler.catch_type) && recovers(&code, handler.target) {
+                if !found.contains(&jump) && is_related(handler.catch_type) && can_return(&code, handler.target) {
                     found.push(jump);
                 }
             }
@@ -193,7 +193,10 @@ impl<'a> Machine<'a> {
     #[cold]
     pub fn go_on_after(&mut self, stop: Stop) -> Step<Value> {
         let Stop::Abandon(limit) = stop else { return Err(stop) };
-        if !self.frames.last().is_some_and(|frame| frame.near) {
+        // One that is making an exception goes on too, or its caller would take it to have returned.
+        let is_throwing =
+            |site: Site| self.vm.method(site.method).code().is_some_and(|code| !can_return(&code, site.pc));
+        if !self.frames.last().is_some_and(|frame| frame.near || limit == Limit::Branches && is_throwing(frame.site)) {
             return Err(stop);
         }
         if limit == Limit::Steps {

@@ -98,11 +98,13 @@ fn is_package_static(field: Field) -> bool {
 
 pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packages) -> Box<[Usage]> {
     let neighbours = neighbours(vm, class, packages);
+    let has_natives = class.file.methods.iter().any(|method| method.flags.is_native());
     let unread = |field: Field| {
         // An annotation on a static is often a framework's cue to set it.
         let is_plain = || class.file.attributes_of(field.member).annotations().is_empty();
         let is_closed = field.flags().is_private() || neighbours.is_some() && is_package_static(field) && is_plain();
-        Usage { is_closed, ..Usage::default() }
+        let by_natives = if has_natives { When::AnyTime } else { When::Initializer };
+        Usage { is_closed, written: by_natives, leaked: by_natives }
     };
     let mut usages: Vec<Usage> = class.fields().map(unread).collect();
     let host = vm.class(vm.nest_host(class));

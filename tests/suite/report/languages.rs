@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{LIBRARY, underlined};
 use crate::support::case::Case;
-use crate::support::{cached, dryload, java, maven_jar, run, write};
+use crate::support::{KOTLIN, cached, dryload, java, maven_jar, run, write};
 
 /// `compiler` is its main class and flags, and `jars` its class path, with the language's library first.
 fn check(name: &str, source: &str, jars: &[&str], compiler: &[&str]) -> Vec<String> {
@@ -39,16 +39,7 @@ fun inlined(): Any {
 
 class Cart(val size: Int) : lib.Sink
 "#;
-    let jars = [
-        "org.jetbrains.kotlin:kotlin-stdlib:2.0.21",
-        "org.jetbrains.kotlin:kotlin-compiler-embeddable:2.0.21",
-        "org.jetbrains.kotlin:kotlin-script-runtime:2.0.21",
-        "org.jetbrains.kotlin:kotlin-reflect:1.6.10",
-        "org.jetbrains.kotlinx:kotlinx-coroutines-core-jvm:1.6.4",
-        "org.jetbrains.intellij.deps:trove4j:1.0.20200330",
-        "org.jetbrains:annotations:13.0",
-    ];
-    let found = check("shop.kt", source, &jars, &["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib"]);
+    let found = check("shop.kt", source, &KOTLIN, &["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib"]);
     assert_eq!(found, ["shop.kt:11:33 Sink", "shop.kt:4:31 Lists", "shop.kt:8:5 return raw to empty()"]);
 }
 

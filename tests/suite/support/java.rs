@@ -11,6 +11,17 @@ use anyhow::{Result, ensure};
 
 use super::{cached, run, write};
 
+/// The class path of Kotlin's compiler, with the standard library first.
+pub const KOTLIN: [&str; 7] = [
+    "org.jetbrains.kotlin:kotlin-stdlib:2.0.21",
+    "org.jetbrains.kotlin:kotlin-compiler-embeddable:2.0.21",
+    "org.jetbrains.kotlin:kotlin-script-runtime:2.0.21",
+    "org.jetbrains.kotlin:kotlin-reflect:1.6.10",
+    "org.jetbrains.kotlinx:kotlinx-coroutines-core-jvm:1.6.4",
+    "org.jetbrains.intellij.deps:trove4j:1.0.20200330",
+    "org.jetbrains:annotations:13.0",
+];
+
 /// `JDK_<release>_HOME`, or else the system's JDK of that release.
 pub fn jdk(release: u16) -> PathBuf {
     if let Some(home) = std::env::var_os(format!("JDK_{release}_HOME")) {

@@ -61,7 +61,7 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         (THREAD, "startVirtualThread") => build_thread,
         (THREAD, "ofVirtual" | "ofPlatform") => bytecode,
         (THREAD, "sleep" | "yield" | "onSpinWait" | "setDaemon" | "setName" | "setPriority" | "join") => nothing,
-        (THREAD, "interrupted" | "isVirtual") => no,
+        (THREAD, "interrupted" | "isInterrupted" | "isVirtual") => no,
         (THREAD, "getName" | "getThreadGroup" | "getStackTrace") => some_object,
         (THREAD, "setContextClassLoader") => |_, _| Err(NOT_KNOWN),
         (THREAD, _) => opaque,

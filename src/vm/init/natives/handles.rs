@@ -13,10 +13,10 @@ const VAR_HANDLE: &str = "java/lang/invoke/VarHandle";
 
 pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
     Some(match (class.strip_prefix("java/lang/invoke/")?, name) {
-        ("MethodHandles", "lookup") => |machine, _| {
-            let lookup = machine.new_opaque("java/lang/invoke/MethodHandles$Lookup", &[])?;
-            machine.set(lookup, "lookupClass", machine.mirror_or_null(Some(machine.caller().id)));
-            Ok(lookup.into())
+        ("MethodHandles", "lookup") => |machine, _| new_lookup(machine, machine.caller()),
+        ("MethodHandles", "privateLookupIn") => |machine, call| match machine.class_of(call.at(0))? {
+            Some(class) if class.module == machine.caller().module && !class.is_array() => new_lookup(machine, class),
+            _ => super::opaque(machine, call),
         },
         ("MethodHandles", "publicLookup") => some_object,
         ("MethodHandles", "arrayElementVarHandle") => |machine, _| machine.new_opaque(VAR_HANDLE, &[]).map(Value::from),
@@ -31,12 +31,17 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         | ("MethodHandles$Lookup", "findSetter" | "findStaticSetter") => find_field,
         ("MethodHandles$Lookup", "findVirtual" | "findStatic" | "findConstructor") => find_method,
         ("MethodType", "methodType") if method.flags().is_public() => method_type,
-        ("MhUtil", _) => super::bytecode,
         ("VarHandle", "withInvokeExactBehavior" | "withInvokeBehavior") => first_argument,
         ("VarHandle", _) if name.ends_with("Fence") => nothing,
         ("VarHandle", _) if method.flags().is_native() => access,
         _ => return None,
     })
+}
+
+fn new_lookup(machine: &mut Machine, class: &Class) -> Step<Value> {
+    let lookup = machine.new_opaque("java/lang/invoke/MethodHandles$Lookup", &[])?;
+    machine.set(lookup, "lookupClass", machine.mirror_or_null(Some(class.id)));
+    Ok(lookup.into())
 }
 
 fn lookup_class<'a>(machine: &mut Machine<'a>, call: &Call) -> Step<(&'a Class, Value)> {

@@ -29,6 +29,9 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         },
         ("java/lang/String", "hashCode") => string_hash,
         ("java/lang/String", "equals") => string_equals,
+        ("java/lang/String$CaseInsensitiveComparator" | "sun/misc/ASCIICaseInsensitiveComparator", "compare") => {
+            compare_ignoring_case
+        }
         ("java/lang/StringUTF16", "isBigEndian") => no,
 
         ("java/lang/Float", "floatToRawIntBits") => |_, call| Ok(call.int(0).map_or(UNKNOWN, Value::Int)),
@@ -48,7 +51,11 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             machine.fill_in_trace(throwable);
             Ok(call.at(0))
         },
-        ("java/lang/Throwable", "getStackTrace" | "getOurStackTrace") => some_object,
+        // Kotlin's null checks trim their own frames off before they throw.
+        ("java/lang/Throwable", "getStackTrace" | "getOurStackTrace") => |machine, _| match &*machine.caller().name {
+            "kotlin/jvm/internal/Intrinsics" => machine.new_array_of("java/lang/StackTraceElement", Vec::new()),
+            _ => Ok(machine.unknown_object()),
+        },
         ("java/lang/Throwable", "printStackTrace") if method.descriptor() == "()V" => nothing,
         ("java/lang/NullPointerException", "getExtendedNPEMessage") => extended_message,
 
@@ -192,6 +199,15 @@ fn string_equals(machine: &mut Machine, call: &Call) -> Step<Value> {
     })
 }
 
+/// The real one takes millions of steps to sort the names of the charsets.
+fn compare_ignoring_case(machine: &mut Machine, call: &Call) -> Step<Value> {
+    let ascii = |value| machine.text(value).filter(|text| text.is_ascii()).map(|text| text.to_ascii_lowercase());
+    let Some((left, right)) = ascii(call.at(1)).zip(ascii(call.at(2))) else { return machine.proceed(call) };
+    let differences = left.bytes().zip(right.bytes()).map(|(a, b)| i32::from(a) - i32::from(b));
+    machine.steps += (left.len() + right.len()) as u64 / 8;
+    Ok(Value::Int(differences.chain([left.len() as i32 - right.len() as i32]).find(|&it| it != 0).unwrap_or(0)))
+}
+
 fn function(name: &str) -> Option<fn(f64, f64) -> f64> {
     Some(match name {
         "sqrt" => |x, _| x.sqrt(),
@@ -225,10 +241,9 @@ fn big_product(machine: &mut Machine, call: &Call) -> Step<Value> {
     if *machine.caller().name == *"java/math/BigDecimal"
         && machine.frames.last().is_some_and(|frame| frame.is_initializer)
         && let Value::Ref(number) = call.at(0)
-        && let Value::Ref(magnitude) = machine.get(number, "mag")
-        && machine.object(magnitude).body.length() > Some(8)
+        && !matches!(machine.get(number, "mag"), Value::Ref(it) if machine.object(it).body.length() <= Some(8))
     {
-        return Ok(UNKNOWN);
+        return machine.new_unknown_instance(call.method.class.id);
     }
     machine.proceed(call)
 }

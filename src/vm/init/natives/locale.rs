@@ -32,6 +32,7 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             }
         }
         ("java/text/DecimalFormatSymbols", "initialize") => number_symbols,
+        ("java/text/NumberFormat", "getInstance") if method.flags().is_private() => number_format,
         ("java/util/Calendar", "getInstance")
         | ("java/util/TimeZone", "getDefault" | "getDefaultRef" | "getTimeZone")
         | ("java/text/DateFormatSymbols", "getInstance" | "getInstanceRef")
@@ -76,6 +77,21 @@ fn locale_name(machine: &mut Machine, locale: Value) -> Step<String> {
     machine.stringify(locale, "L")?.map(|units| String::from_utf16_lossy(&units)).ok_or(NOT_KNOWN)
 }
 
+/// The locales whose symbols are known here all have these patterns.
+fn number_format(machine: &mut Machine, call: &Call) -> Step<Value> {
+    const SYMBOLS: &str = "java/text/DecimalFormatSymbols";
+    let (pattern, is_integer) = match call.last() {
+        Value::Int(0) => ("#,##0.###", false),
+        Value::Int(4) => ("#,##0", true),
+        _ => return Err(NOT_KNOWN),
+    };
+    let symbols = machine.construct_named(SYMBOLS, "(Ljava/util/Locale;)V", &[call.at(0)])?;
+    let arguments = [machine.intern(pattern), symbols.into()];
+    let format = machine.construct_named("java/text/DecimalFormat", &format!("({STRING}L{SYMBOLS};)V"), &arguments)?;
+    machine.call_named("java/text/NumberFormat.setParseIntegerOnly(Z)V", &[format.into(), is_integer.into()])?;
+    Ok(format.into())
+}
+
 /// The real ones come from the locale providers, which need the module system. Other locales stay unknown.
 fn number_symbols(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (decimal, grouping) = match &*locale_name(machine, call.at(1))? {
@@ -96,7 +112,9 @@ fn number_symbols(machine: &mut Machine, call: &Call) -> Step<Value> {
         ("percent", '%'),
     ];
     characters.into_iter().for_each(|(field, symbol)| machine.set(symbols, field, Value::Int(symbol as i32)));
-    for (field, text) in [("minusSignText", "-"), ("percentText", "%"), ("exponentialSeparator", "E")] {
+    let not_a_number = if machine.release() == 8 { "\u{fffd}" } else { "NaN" };
+    let texts = [("minusSignText", "-"), ("percentText", "%"), ("exponentialSeparator", "E"), ("infinity", "\u{221e}")];
+    for (field, text) in texts.into_iter().chain([("NaN", not_a_number)]) {
         machine.set(symbols, field, machine.intern(text));
     }
     machine.set(symbols, "locale", call.at(1));

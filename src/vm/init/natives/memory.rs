@@ -23,6 +23,10 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
     match class {
         "jdk/internal/misc/Unsafe" => native(name, method),
         "sun/misc/Unsafe" if name != "<init>" => Some(legacy),
+        "java/nio/Bits" if name == "byteOrder" => Some(|machine, _| {
+            let order = machine.vm.class(machine.class_named("java/nio/ByteOrder")?);
+            machine.read(Variable::Static(order.fields().find(|it| it.name() == "LITTLE_ENDIAN").ok_or(NOT_KNOWN)?))
+        }),
         _ => None,
     }
 }

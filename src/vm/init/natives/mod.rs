@@ -57,11 +57,11 @@ const FOLLOWED: &[&str] = &[
     "java/time/",
     "java/util/",
     "javax/crypto/spec/",
-    "javax/management/ObjectName",
     "javax/naming/ldap/",
     "javax/xml/namespace/",
     "jdk/internal/access/",
     "jdk/internal/event/",
+    "jdk/internal/invoke/MhUtil",
     "jdk/internal/lang/",
     "jdk/internal/math/",
     "jdk/internal/misc/",
@@ -184,6 +184,7 @@ pub fn set_up_statics(machine: &mut Machine, class: &Class, local: usize) {
     for field in class.fields() {
         machine.locals[local].statics[usize::from(field.id.index)] = match (&*class.name, field.name()) {
             (_, "$assertionsDisabled") => true.into(),
+            ("jdk/internal/util/Exceptions", "enhancedNonSocketExceptionText") => true.into(),
             ("java/lang/System", "in" | "out" | "err") => UNKNOWN,
             ("jdk/internal/misc/UnsafeConstants", "ADDRESS_SIZE0") => Value::Int(8),
             ("jdk/internal/misc/UnsafeConstants", "UNALIGNED_ACCESS") => true.into(),

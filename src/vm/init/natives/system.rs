@@ -83,6 +83,17 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         (SYSTEM, "lineSeparator") => |machine, _| Ok(machine.intern(line_separator())),
         (SYSTEM, "getSecurityManager") => null,
         (SYSTEM, "allowSecurityManager") => no,
+        (SYSTEM, "setSecurityManager") => super::opaque,
+        ("jdk/internal/misc/PreviewFeatures", "isPreviewEnabled") => {
+            |machine, _| Ok(machine.vm.program.jvm.enable_preview.into())
+        }
+        ("java/util/concurrent/ThreadLocalRandom", "current") => {
+            |machine, call| machine.only_instance(&call.method.class.name)
+        }
+        // It only shapes skip lists.
+        ("java/util/concurrent/ThreadLocalRandom", "nextSecondarySeed") => {
+            |machine, _| Ok(Value::Int((machine.steps as i32).wrapping_mul(0x2545_f491) >> 8))
+        }
         (SYSTEM, "getLogger") | ("java/util/logging/Logger", "getLogger" | "getGlobal" | "getAnonymousLogger") => {
             some_object
         }
@@ -209,11 +220,19 @@ impl Machine<'_> {
         })
     }
 
+    /// The constant that start-up sets the property to.
+    fn java_version(&self) -> Option<String> {
+        let holder = if self.release() == 8 { "sun/misc/Version" } else { "java/lang/VersionProps" };
+        let mut fields = self.vm.class(self.class_named(holder).ok()?).fields();
+        self.text(self.prepared(fields.find(|field| field.name().eq_ignore_ascii_case("java_version"))?))
+    }
+
     /// Those that follow from the JDK, which is built for one operating system.
     fn standard_property(&mut self, key: &str) -> Option<String> {
         let (release, is_jdk) = (self.release(), self.asker_is_jdk());
         let text = match (key, OS) {
-            ("java.version", _) => return self.vm.jdk.version.clone(),
+            ("java.version", _) => return self.java_version(),
+            ("java.home", _) if is_jdk => return self.vm.jdk.home.to_str().map(String::from),
             ("java.class.version", _) => return Some(format!("{}.0", self.vm.jdk.class_version())),
             ("java.specification.version" | "java.vm.specification.version", _) => {
                 return Some(if release == 8 { "1.8".into() } else { release.to_string() });
