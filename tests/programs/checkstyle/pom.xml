@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>programs</groupId>
+  <artifactId>checkstyle</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>com.puppycrawl.tools</groupId>
+      <artifactId>checkstyle</artifactId>
+      <version>12.3.1</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>programs</groupId>
+  <artifactId>detekt</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.gitlab.arturbosch.detekt</groupId>
+      <artifactId>detekt-cli</artifactId>
+      <version>1.23.8</version>
+    </dependency>
+  </dependencies>
+</project>
