@@ -14,6 +14,8 @@ const COMMON_WORDS: [&str; 16] = [
 pub enum Need {
     /// With who says so: "its pom.xml requires com.acme:codec".
     Required(String),
+    /// Only `Import-Package` lists it, which a tool computes from every name in the code.
+    Imported,
     Optional,
 }
 
@@ -59,7 +61,7 @@ impl Declared {
         match (library, imported.filter(|_| !is_wildcard || library.is_none())) {
             (Some(Library { optional: true, .. }), _) | (_, Some(true)) => Some(Need::Optional),
             (Some(Library { name, source, .. }), _) => Some(Need::Required(format!("its {source} requires {name}"))),
-            (None, Some(false)) => Some(Need::Required(format!("its Import-Package requires {name}"))),
+            (None, Some(false)) => Some(Need::Imported),
             (None, None) => None,
         }
     }

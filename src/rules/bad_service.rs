@@ -49,7 +49,8 @@ pub fn finding(vm: &Vm, bad: &BadProvider, severity: Severity, place: Place, tra
                 explain_absence(vm, *loader, name, &mut finding);
             }
             finding.subject = failure.subject(vm).unwrap_or(finding.subject);
-            (format!("cannot be loaded without {}", class_label(&finding.subject)), finding.help.take())
+            let verb = if matches!(bad.fault, ProviderFault::Throws(_)) { "made" } else { "loaded" };
+            (format!("cannot be {verb} without {}", class_label(&finding.subject)), finding.help.take())
         }
         (ProviderFault::NotASubtype, _) => {
             (format!("does not implement {service}"), Some(format!("correct {listing}")))
@@ -92,6 +93,7 @@ fn throwable(vm: &Vm, bad: &BadProvider) -> Throwable {
             ("Unable to get public no-arg constructor", Some(cause))
         }
         ProviderFault::NoConstructor | ProviderFault::Abstract => ("", None),
+        ProviderFault::Throws(failure) => ("", vm.throwable(failure)),
     };
     let is_late = is_old || message.is_empty();
     let error =

@@ -58,7 +58,7 @@ fn finding(vm: &Vm, fault: &Fault) -> Option<Finding> {
             finding.note("evidence", why)
         }
         Evidence::Optional if severity == Severity::Info => {
-            finding.note("reach", "its jar declares this dependency optional")
+            finding.note("reach", "its jar treats this dependency as optional")
         }
         _ => {}
     }
@@ -72,7 +72,7 @@ fn severity(vm: &Vm, fault: &Fault) -> Severity {
         Certainty::Remote => Severity::Info,
     };
     let limit = match fault.evidence {
-        Evidence::CompileOnly { optional: true } if is_for_consumer(vm, fault) => Severity::Info,
+        Evidence::CompileOnly { optional: true, .. } if is_for_consumer(vm, fault) => Severity::Info,
         _ if is_for_consumer(vm, fault) => Severity::Warning,
         // Nobody told us what the host has.
         _ if vm.program.packaging == Packaging::Hosted && is_absent_class(fault) && !fault.is_reached_from_main => {

@@ -7,6 +7,7 @@ mod cases;
 mod classes;
 mod cli;
 mod daemon;
+mod determinism;
 mod differential;
 mod example;
 mod explain;

@@ -27,12 +27,12 @@ impl Flow<'_> {
                     && (handler.catch_type == 0 || caught().is_ok_and(|caught| vm.is_subclass(thrown, caught)))
             };
             let Some(handler) = self.code.handlers().find(catches) else { break };
-            let body = self.after(handler.target, |_| false);
+            let body = self.handling(vm, handler, thrown);
             let goes_on = |step: &&Step| matches!(step.instruction, Instruction::Return(_)) || step.pc == pc;
             if body.iter().any(goes_on) {
                 return Fate::Recovered(handler);
             }
-            let Some(last) = body.into_iter().find(|step| step.next.is_empty()) else {
+            let Some(last) = body.into_iter().find(|step| step.next.is_empty() || self.unwraps(handler, step)) else {
                 return Fate::Recovered(handler);
             };
             if self.member(last).is_some_and(|callee| matches!(callee.name, "exit" | "halt")) {
@@ -41,6 +41,49 @@ impl Flow<'_> {
             (pc, thrown) = (last.pc, self.class_thrown_by(vm, last).unwrap_or(thrown));
         }
         Fate::Escapes(thrown)
+    }
+
+    /// The instructions that can run once a handler has caught exactly `thrown`.
+    fn handling(&self, vm: &Vm, handler: Handler, thrown: ClassId) -> Vec<&Step<'_>> {
+        self.along(handler.target, |step| match (&step.next[..], self.jumps(vm, handler, thrown, step)) {
+            ([taken, _], Some(true)) | ([_, taken], Some(false)) => std::slice::from_ref(taken),
+            _ if self.unwraps(handler, step) => &[],
+            (next, _) => next,
+        })
+    }
+
+    /// Whether a branch jumps, if it tests the throwable: by `instanceof`, Scala's `NonFatal` or Kotlin's `Result`.
+    fn jumps(&self, vm: &Vm, handler: Handler, thrown: ClassId, branch: &Step) -> Option<bool> {
+        let test = self.source_of(*branch.operands.first()?)?;
+        let is_fatal = |test: &Step| {
+            self.member(test).is_some_and(|callee| callee.class.starts_with("scala/util/control/NonFatal"))
+                && test.operands.last() == Some(&Value::Caught)
+                && vm.core_class("java/lang/LinkageError").is_ok_and(|fatal| vm.is_subclass(thrown, fatal))
+        };
+        let holds = match (test.instruction, self.member(test).map(|callee| callee.name)) {
+            (Instruction::InstanceOf(index), _) if test.operands[0] == Value::Caught => {
+                vm.is_subtype(thrown, vm.resolve_class(self.method.class, index).ok()?)
+            }
+            (_, Some("apply")) if is_fatal(test) => false,
+            (_, Some("isEmpty")) if is_fatal(self.source_of(*test.operands.first()?)?) => true,
+            (_, Some("exceptionOrNull-impl")) if self.makes_result(handler) => true,
+            _ => return None,
+        };
+        match branch.instruction {
+            Instruction::If(condition, _) => Some(condition.holds(holds.into(), 0)),
+            Instruction::IfNull(wanted, _) => Some(holds != wanted),
+            _ => None,
+        }
+    }
+
+    /// Whether the handler is that of Kotlin's `runCatching`, which only keeps the throwable for later.
+    fn makes_result(&self, handler: Handler) -> bool {
+        let mut uses = self.uses_of(Value::Caught).filter(|step| step.pc > handler.target);
+        uses.next().and_then(|step| self.member(step)).is_some_and(|callee| callee.name == "createFailure")
+    }
+
+    fn unwraps(&self, handler: Handler, step: &Step) -> bool {
+        self.member(step).is_some_and(|callee| callee.name == "throwOnFailure") && self.makes_result(handler)
     }
 
     fn class_thrown_by(&self, vm: &Vm, step: &Step) -> Option<ClassId> {

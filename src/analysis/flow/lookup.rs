@@ -1,7 +1,9 @@
 //! Recognizes the calls that look up a class by its name.
 
 use super::{Flow, Step, Value};
-use crate::classfile::{Instruction, MemberRef};
+use crate::classfile::descriptor::internal;
+use crate::classfile::{Constant, Instruction, MemberRef};
+use crate::vm::Class;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lookup {
@@ -50,4 +52,12 @@ impl Flow<'_> {
             _ => false,
         }
     }
+}
+
+/// The internal form of a string constant that looks like a binary name.
+pub fn class_name_in(from: &Class, index: u16) -> Option<String> {
+    let Constant::String(text) = from.file.pool.get(index)? else { return None };
+    let text = from.file.pool.text(text);
+    let (_, simple_name) = text.rsplit_once('.')?;
+    (simple_name.starts_with(char::is_uppercase) && !text.contains([' ', '/'])).then(|| internal(text))
 }

@@ -4,15 +4,18 @@
 //! [`Facts`] rule out. What a value *is* gets worked out only when someone asks: see [`Conditions`].
 
 mod conditions;
+mod failures;
+mod fields;
 mod handlers;
 mod lookup;
 mod paths;
 mod strings;
+mod values;
 mod walk;
 
 pub use conditions::{Arguments, Conditions};
 pub use handlers::Fate;
-pub use lookup::Lookup;
+pub use lookup::{Lookup, class_name_in};
 
 use std::sync::OnceLock;
 
@@ -99,6 +102,21 @@ impl<'a> Flow<'a> {
     /// The instruction that pushed a value.
     pub fn source_of(&self, value: Value) -> Option<&Step<'a>> {
         if let Value::Result(pc) = value { self.step(pc) } else { None }
+    }
+
+    /// The length of an array that is made here, as for a call with variable arguments.
+    pub fn length_of(&self, array: Value) -> Option<usize> {
+        let step = self.source_of(array)?;
+        let (Instruction::NewReferenceArray(_), &[Value::Int(length)]) = (step.instruction, &step.operands[..]) else {
+            return None;
+        };
+        usize::try_from(length).ok()
+    }
+
+    /// The name of the method or field that a value came from, with that instruction.
+    pub fn result_of(&self, value: Value) -> Option<(&'a str, &Step<'a>)> {
+        let step = self.source_of(value)?;
+        Some((self.member(step)?.name, step))
     }
 
     /// The instructions that take a value as an operand.

@@ -7,6 +7,11 @@ impl<'a> Flow<'a> {
     /// The instructions that can run from `pc` on, itself included, if nothing throws. The walk
     /// lists those that `stops` holds for, and does not go past them.
     pub fn after(&self, pc: u16, mut stops: impl FnMut(&Step) -> bool) -> Vec<&Step<'a>> {
+        self.along(pc, |step| if stops(step) { &[] } else { &step.next })
+    }
+
+    /// The same, by way of those successors that `next` picks.
+    pub(super) fn along<'s>(&'s self, pc: u16, mut next: impl FnMut(&'s Step) -> &'s [u16]) -> Vec<&'s Step<'a>> {
         let mut seen = vec![false; self.steps.len()];
         let mut pending: Vec<usize> = self.index_of(pc).into_iter().collect();
         let mut found = Vec::new();
@@ -14,9 +19,7 @@ impl<'a> Flow<'a> {
             let step = &self.steps[index];
             if step.live && !std::mem::replace(&mut seen[index], true) {
                 found.push(step);
-                if !stops(step) {
-                    pending.extend(step.next.iter().map(|&next| usize::from(next)));
-                }
+                pending.extend(next(step).iter().map(|&next| usize::from(next)));
             }
         }
         found

@@ -277,6 +277,8 @@ fn can_throw(instruction: Instruction) -> bool {
 fn same(left: Known, right: Known) -> Option<bool> {
     match (&left, &right) {
         (Known::Null | Known::Class(_), _) | (_, Known::Null | Known::Class(_)) => Some(left == right),
+        (Known::Enum(_), Known::Enum(_)) => Some(left == right),
+        (Known::Enum(_), _) | (_, Known::Enum(_)) => None,
         _ => (left != right).then_some(false),
     }
 }

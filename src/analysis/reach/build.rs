@@ -113,6 +113,7 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
         if let Node::Method(method) = self.graph.node(id) {
+            self.graph.probes.extend(scan.probes.into_iter().map(|name| (method.class, name)));
             self.reflective.extend(scan.reflects.then_some(method));
             self.named.extend(scan.named.into_iter().map(|(pc, class)| (Site { method, pc }, class)));
         }
@@ -138,7 +139,7 @@ impl<'b, 'a> Builder<'b, 'a> {
         }
         for (site, class) in std::mem::take(&mut self.named) {
             if self.looked_up.insert((site.method, class)) && frameworks::is_enabled(self.vm, self.vm.class(class)) {
-                // A library that names a class is as likely to probe for it as to use it.
+                // Code that names a library's class is as likely to probe for it as to use it.
                 let strength = if self.vm.class(class).own { Strength::Loose } else { Strength::Shielded };
                 let from = self.graph.add(Node::Method(site.method));
                 self.graph.connect(from, site.pc, Node::Reflected(class), strength);

@@ -56,7 +56,7 @@ impl Reach<'_> {
     }
 
     fn seek_start(&self, class: ClassId, rivals: &FxHashSet<ClassId>, policy: Policy) -> Option<Option<Site>> {
-        let (graph, distances) = (&self.searcher.graph, &self.searcher.distances);
+        let (graph, distances) = (self.searcher.graph(), &self.searcher.distances);
         let distance = |id: NodeId| if policy.only_sure { &distances.sure } else { &distances.any }[id.index()];
         let is_late = |class: ClassId| class_or_supertypes(self, class).any(|it| rivals.contains(&it));
         let target = graph.find(Node::Init(class))?;
@@ -92,9 +92,9 @@ impl Reach<'_> {
 
     /// The object that an instance method runs on, if the program makes one.
     fn object_for(&self, id: NodeId) -> Option<NodeId> {
-        let Node::Method(method) = self.searcher.graph.node(id) else { return None };
+        let Node::Method(method) = self.searcher.graph().node(id) else { return None };
         let method = Some(self.vm.method(method)).filter(|it| !it.flags().is_static() && it.name() != "<init>")?;
-        let object = self.searcher.graph.find(Node::Instance(method.class.id))?;
+        let object = self.searcher.graph().find(Node::Instance(method.class.id))?;
         (self.searcher.distances.any[object.index()] != FAR).then_some(object)
     }
 
@@ -119,7 +119,7 @@ impl Reach<'_> {
     /// The own instructions that surely lead to the initialization of one of `classes` within a few
     /// calls, by method and in the order of their offsets.
     pub fn approaches(&self, classes: &[ClassId]) -> Vec<(MethodId, Vec<(u16, Approach)>)> {
-        let graph = &self.searcher.graph;
+        let graph = self.searcher.graph();
         let mut found: Vec<(MethodId, Vec<(u16, Approach)>)> = Vec::new();
         let mut places = FxHashMap::default();
         let mut level: Vec<Approach> = classes.iter().map(|&class| Approach::Initializes(class)).collect();
@@ -148,7 +148,7 @@ impl Reach<'_> {
 
     /// The nearest own instructions that surely lead to a node, other than by way of `classes`.
     fn sites_before(&self, id: NodeId, classes: &[ClassId]) -> Vec<Site> {
-        let graph = &self.searcher.graph;
+        let graph = self.searcher.graph();
         let (mut sites, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![id]);
         while let Some(id) = pending.pop().filter(|_| seen.len() + sites.len() < APPROACH_METHODS) {
             for edge in graph.edges_into(id).filter(|edge| edge.strength >= Strength::Sure) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Cause;
 use super::graph::{Graph, Node, NodeId, Strength};
-use super::reflection::{Members, list_members};
+use super::members::{Members, list_members};
 use super::scan::Scan;
 use super::services::{BadProvider, ProviderFault, lines, listed};
 use crate::classfile::descriptor::{self, internal, simple_name};

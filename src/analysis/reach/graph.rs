@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Cause;
 use crate::vm::{ClassId, MethodId, Site, Vm};
@@ -103,6 +103,8 @@ pub struct Graph<'a> {
     unselectable: FxHashMap<Node, NodeId>,
     edges: Vec<Edge>,
     pub hazards: Vec<Hazard>,
+    /// Library classes, each with an absent class that it expects to be absent.
+    pub probes: Vec<(ClassId, String)>,
 }
 
 impl Spot {
@@ -148,9 +150,9 @@ impl Node {
 
 impl<'a> Graph<'a> {
     pub fn new(vm: &'a Vm<'a>) -> Self {
-        let (offsets, ids, unselectable, edges, hazards) = Default::default();
+        let (offsets, ids, unselectable, edges, hazards, probes) = Default::default();
         let vertices = vec![Vertex { node: Node::Root, first_in: NO_EDGE, first_out: NO_EDGE }];
-        Graph { vm, vertices, offsets, ids, unselectable, edges, hazards }
+        Graph { vm, vertices, offsets, ids, unselectable, edges, hazards, probes }
     }
 
     pub fn add(&mut self, node: Node) -> NodeId {
@@ -224,6 +226,21 @@ impl<'a> Graph<'a> {
             (Node::Selector(_), Node::Unselectable { receiver, .. }) => self.find(Node::Made(receiver)),
             _ => None,
         }
+    }
+
+    /// The exact classes of the objects that are instances of `class`.
+    pub fn objects_of(&self, class: ClassId) -> impl Iterator<Item = ClassId> {
+        let mut pending: Vec<NodeId> = self.find(Node::Instance(class)).into_iter().collect();
+        let mut seen = FxHashSet::default();
+        std::iter::from_fn(move || {
+            loop {
+                let id = pending.pop()?;
+                match self.node(id) {
+                    Node::Made(class) => return Some(class),
+                    _ => pending.extend(self.edges_into(id).map(|edge| edge.from).filter(|&from| seen.insert(from))),
+                }
+            }
+        })
     }
 
     /// Sets the strength of each selector's edges, now that all of its targets are known.

@@ -1,6 +1,6 @@
 //! What stands between a call and what it leads to: conditions, arguments and handlers.
 
-use super::graph::{Node, Strength};
+use super::graph::{Graph, Node, Strength};
 use super::search::Hop;
 use crate::analysis::flow::{Arguments, Conditions, Fate, Flow, Step, Value};
 use crate::classfile::{Handler, Instruction, Invoke};
@@ -10,6 +10,7 @@ use crate::vm::{ClassId, MethodId, Site, Vm};
 
 pub struct Guards<'a> {
     pub vm: &'a Vm<'a>,
+    pub graph: Graph<'a>,
     pub conditions: Conditions<'a>,
 }
 
@@ -18,8 +19,8 @@ pub struct Guards<'a> {
 pub struct Grade {
     /// That of the weakest edge.
     pub strength: Strength,
-    /// Whether each instruction after the first is on every normal path of its method.
-    pub is_unavoidable: bool,
+    /// How many instructions after the first are not on every normal path of their method.
+    pub branches: usize,
 }
 
 impl Guards<'_> {
@@ -35,9 +36,9 @@ impl Guards<'_> {
     }
 
     fn walk(&self, hops: &[Hop], to_the_end: bool) -> Option<Grade> {
-        let mut grade = Grade { strength: Strength::Certain, is_unavoidable: true };
+        let mut grade = Grade { strength: Strength::Certain, branches: 0 };
         let mut arguments = Arguments::new();
-        let mut named = None;
+        let (mut named, mut is_initializing) = (None, false);
         for (place, hop) in hops.iter().enumerate() {
             let next = hops.get(place + 1).map(|hop| hop.node);
             let mut strength = hop.strength;
@@ -45,11 +46,19 @@ impl Guards<'_> {
                 Node::Method(_) if place > 0 && arguments.is_empty() && !to_the_end => break,
                 Node::Method(method) => {
                     let Some(flow) = self.conditions.flow(method, &arguments) else {
-                        (grade.is_unavoidable, arguments, named) = (false, Arguments::new(), None);
+                        (grade.branches, arguments, named) = (grade.branches + 1, Arguments::new(), None);
                         continue;
                     };
                     let step = flow.step(hop.pc).filter(|step| !self.is_cast_of_null(&flow, &arguments, step))?;
-                    grade.is_unavoidable &= place == 0 || to_the_end && flow.is_on_every_path(hop.pc);
+                    if next.is_some() && self.conditions.is_idle_lambda(&flow, &arguments, step) {
+                        return None;
+                    }
+                    // The lambdas of a library's initializer are kept for later. The interpreter sees those that it runs.
+                    is_initializing |= !flow.method.class.own && flow.method.name() == "<clinit>";
+                    if is_initializing && matches!(step.instruction, Instruction::InvokeDynamic(_)) {
+                        strength = strength.min(Strength::Loose);
+                    }
+                    grade.branches += usize::from(place > 0 && to_the_end && !flow.is_on_every_path(hop.pc));
                     let call = match (step.instruction, next) {
                         (Instruction::Invoke(_, index), Some(Node::Method(to) | Node::Selector(to))) => {
                             Some((index, to))
@@ -86,14 +95,18 @@ impl Guards<'_> {
     ) -> Result<Option<()>, ()> {
         let vm = self.vm;
         let class = if let Node::Unselectable { receiver, .. } = target { Some(receiver) } else { target.class() };
-        let is_related =
-            |(class, named)| named == resolved.class || vm.is_subtype(class, named) || vm.is_subtype(named, class);
-        match (receiver, target) {
-            (Some(Some(Known::Object(exact))), Node::Method(method)) => {
-                (vm.select(*exact, resolved, Invoke::Virtual) == Ok(method)).then_some(Some(())).ok_or(())
+        let is_related = |(class, named)| {
+            named == resolved.class
+                || vm.is_subtype(class, named)
+                || vm.is_subtype(named, class)
+                || self.graph.objects_of(class).any(|made| vm.is_subtype(made, named))
+        };
+        match (receiver.cloned().flatten().and_then(|known| self.conditions.as_object(known)), target) {
+            (Some(Known::Object(exact)), Node::Method(method)) => {
+                (vm.select(exact, resolved, Invoke::Virtual) == Ok(method)).then_some(Some(())).ok_or(())
             }
-            (Some(Some(Known::Object(exact))), _) => (class == Some(*exact)).then_some(Some(())).ok_or(()),
-            (Some(Some(Known::Null)), _) => Err(()),
+            (Some(Known::Object(exact)), _) => (class == Some(exact)).then_some(Some(())).ok_or(()),
+            (Some(Known::Null), _) => Err(()),
             _ => class.zip(named).is_none_or(is_related).then_some(None).ok_or(()),
         }
     }
@@ -113,6 +126,23 @@ impl Guards<'_> {
 
     pub fn is_unavoidable(&self, site: Site) -> bool {
         self.conditions.flow(site.method, &Arguments::new()).is_some_and(|flow| flow.is_on_every_path(site.pc))
+    }
+
+    /// Where the lambda that `site` makes is run, as far as this method tells: `None` if it is only kept.
+    pub fn lambda_use(&self, site: Site) -> Option<Site> {
+        let has_handlers = self.vm.method(site.method).code().is_some_and(|code| code.handlers().len() > 0);
+        let Some(flow) = has_handlers.then(|| self.conditions.whole_flow(site.method)).flatten() else {
+            return Some(site);
+        };
+        let mut uses = flow.uses_of(Value::Result(site.pc));
+        match uses
+            .find(|step| !matches!(step.instruction, Instruction::CheckCast(_)))
+            .map(|step| (step.instruction, step.pc))
+        {
+            Some((Instruction::Invoke(..), pc)) => Some(Site { pc, ..site }),
+            Some((Instruction::PutField(_) | Instruction::PutStatic(_) | Instruction::Return(_), _)) => None,
+            _ => Some(site),
+        }
     }
 
     pub fn fate(&self, site: Site, thrown: ClassId) -> Fate {

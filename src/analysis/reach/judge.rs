@@ -1,5 +1,7 @@
 //! Turns hazards into faults: one for each root cause, with the best path that leads to it.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -8,12 +10,15 @@ use super::graph::{FAR, Hazard, Node, Spot, Strength};
 use super::roots::{UsedByBroken, broken_own_class, is_main};
 use super::scan::scan;
 use super::search::{Hop, Mode, Path, Quest, is_own};
-use super::{Anchor, Cause, Certainty, Fault, Reach, Swallowed, frameworks};
+use super::{Anchor, Cause, Certainty, Fault, Reach, Swallowed, frameworks, services};
 use crate::analysis::flow::Fate;
 use crate::classfile::Instruction;
 use crate::project::Packaging;
 use crate::vm::load::LoaderId;
 use crate::vm::{ClassId, Failure, Site, Thrown, Vm};
+
+/// With no evidence, a failure behind branches in more library methods than this is remote.
+const MAX_BRANCHES: usize = 4;
 
 /// The hazards that share one report.
 struct Group<'h> {
@@ -36,7 +41,7 @@ enum Key {
 struct Judge<'j, 'a> {
     reach: &'j Reach<'a>,
     vm: &'a Vm<'a>,
-    witnesses: Witnesses<'a>,
+    witnesses: Witnesses<'j>,
     /// The distance from any own `main` method, where the packaging makes that matter.
     from_main: Option<Vec<u32>>,
     all: bool,
@@ -45,13 +50,13 @@ struct Judge<'j, 'a> {
 impl Reach<'_> {
     /// `all` keeps the remote faults that lie in libraries.
     pub fn faults(&self, all: bool) -> (Vec<Fault>, Vec<Swallowed>) {
-        let (vm, graph) = (self.vm, &self.searcher.graph);
+        let (vm, graph) = (self.vm, self.searcher.graph());
         let mains = graph
             .nodes()
             .filter(|&(_, node)| matches!(node, Node::Method(it) if is_own(vm, node) && is_main(vm.method(it))));
         let from_main =
             (vm.program.packaging != Packaging::Application).then(|| graph.distances(mains.map(|(id, _)| id)));
-        let judge = Judge { reach: self, vm, witnesses: Witnesses::new(vm), from_main, all };
+        let judge = Judge { reach: self, vm, witnesses: Witnesses::new(vm, &graph.probes), from_main, all };
 
         let groups = judge.groups();
         let (faults, swallowed): (Vec<_>, Vec<_>) = groups.par_iter().map(|group| judge.judge(group)).unzip();
@@ -100,7 +105,7 @@ impl<'j> Judge<'j, '_> {
     fn groups(&self) -> Vec<Group<'j>> {
         let searcher = &self.reach.searcher;
         let classify = |(number, hazard): (usize, &'j Hazard)| {
-            let is_own_node = is_own(self.vm, searcher.graph.node(hazard.at.node));
+            let is_own_node = is_own(self.vm, searcher.graph().node(hazard.at.node));
             let (anchor, evidence) = (self.own_place(hazard), self.evidence(hazard));
             let key = match &anchor {
                 Some(anchor) => Key::Anchored(anchor.clone()),
@@ -112,7 +117,7 @@ impl<'j> Judge<'j, '_> {
             let is_direct = !matches!(key, Key::InLibrary(..));
             (key, Group { hazards: vec![hazard], anchor, evidence, is_direct })
         };
-        let hazards = searcher.graph.hazards.par_iter().enumerate();
+        let hazards = searcher.graph().hazards.par_iter().enumerate();
         let classified: Vec<(Key, Group)> = hazards.map(classify).collect();
         let (mut places, mut groups) = (FxHashMap::default(), Vec::<Group>::new());
         for (key, group) in classified {
@@ -126,7 +131,7 @@ impl<'j> Judge<'j, '_> {
 
     /// The class whose instruction meets the failure.
     fn user(&self, hazard: &Hazard) -> Option<ClassId> {
-        let node = self.reach.searcher.graph.node(hazard.at.node);
+        let node = self.reach.searcher.graph().node(hazard.at.node);
         hazard.below.iter().map(|site| site.method.class).find(|&class| !self.vm.class(class).is_jdk()).or(node.class())
     }
 
@@ -228,7 +233,7 @@ impl<'j> Judge<'j, '_> {
             certainty: self.certainty(group, path, split)?,
             trace: hazard.below.iter().copied().chain(path.hops.iter().filter_map(Hop::site)).collect(),
             ..self.unreached_fault(
-                self.cause_on(path).unwrap_or_else(|| hazard.cause.clone()),
+                self.cause_on(path).or_else(|| self.in_provider(group, path)).unwrap_or_else(|| hazard.cause.clone()),
                 anchor,
                 group.evidence.clone(),
             )
@@ -253,6 +258,17 @@ impl<'j> Judge<'j, '_> {
         self.vm.select_named(receiver, named, resolved).err().map(Cause::Linkage)
     }
 
+    /// `ServiceLoader` wraps what a library's provider throws while it is made.
+    fn in_provider(&self, group: &Group, path: &Path) -> Option<Cause> {
+        let Cause::Linkage(failure) = &group.hazards[path.spot].cause else { return None };
+        let hops = &path.hops[..path.anchor.filter(|_| !group.is_direct)?];
+        let provider = hops.windows(2).find_map(|pair| match (pair[0].node, pair[1].node) {
+            (Node::Init(_) | Node::Method(_), Node::Provider(class)) => Some(class),
+            _ => None,
+        })?;
+        services::failed_provider(self.vm, self.vm.class(provider), failure).map(|bad| Cause::Provider(Arc::new(bad)))
+    }
+
     /// The table in `docs/how-it-decides.md`. `split` is the number of hops up to and with the own line.
     fn certainty(&self, group: &Group, path: &Path, split: usize) -> Option<Certainty> {
         let guards = &self.reach.searcher.guards;
@@ -262,17 +278,19 @@ impl<'j> Judge<'j, '_> {
         let is_compile_only = matches!(group.evidence, Evidence::CompileOnly { .. });
         let is_run = outer.strength >= self.reach.sure_enough();
         let is_dropped = matches!(&group.hazards[path.spot].cause, Cause::Provider(bad) if bad.dropped_silently);
-        let is_certain = inner.strength == Strength::Certain && inner.is_unavoidable && !is_dropped;
+        let is_certain = inner.strength == Strength::Certain && inner.branches == 0 && !is_dropped;
         // With a main class, own code that declares a dependency optional is a library like any other.
         let is_excused =
-            group.evidence == Evidence::Optional && !self.vm.program.mains.is_empty() && !outer.is_unavoidable;
+            group.evidence == Evidence::Optional && !self.vm.program.mains.is_empty() && outer.branches > 0;
         Some(match group.evidence {
             _ if is_certain && (is_run || is_compile_only) && !is_excused && !path.passes_distant_handler => {
                 Certainty::Certain
             }
-            Evidence::Optional => Certainty::Remote,
+            Evidence::Optional | Evidence::CompileOnly { is_spared: true, .. } => Certainty::Remote,
             Evidence::Wrong(_) | Evidence::CompileOnly { .. } => Certainty::Possible,
-            Evidence::None if inner.strength >= Strength::Sure && is_run => Certainty::Possible,
+            Evidence::None if inner.strength >= Strength::Sure && inner.branches <= MAX_BRANCHES && is_run => {
+                Certainty::Possible
+            }
             Evidence::None => Certainty::Remote,
         })
     }
@@ -329,7 +347,7 @@ impl<'j> Judge<'j, '_> {
         let faults_in = |class: ClassId| {
             let class = vm.class(class);
             let is_unreached =
-                |node: Node| searcher.graph.find(node).is_none_or(|id| searcher.distances.any[id.index()] == FAR);
+                |node: Node| searcher.graph().find(node).is_none_or(|id| searcher.distances.any[id.index()] == FAR);
             let methods = class
                 .methods()
                 .filter(|method| is_unreached(Node::Method(method.id)) && is_own(vm, Node::Method(method.id)));

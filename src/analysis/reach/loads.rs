@@ -8,21 +8,21 @@ use crate::vm::{ClassId, MethodId, Site};
 impl Reach<'_> {
     /// The classes that sure paths initialize, guards aside, roughly in the order of their first use.
     pub fn surely_initialized(&self) -> impl Iterator<Item = ClassId> {
-        let reached = self.searcher.graph.nodes().filter(|(id, _)| self.searcher.distances.sure[id.index()] != FAR);
+        let reached = self.searcher.graph().nodes().filter(|(id, _)| self.searcher.distances.sure[id.index()] != FAR);
         reached.filter_map(|(_, node)| if let Node::Init(class) = node { Some(class) } else { None })
     }
 
     /// Whether any code that can run makes a virtual call that resolves to this method.
     pub fn is_called(&self, method: MethodId) -> bool {
         self.searcher
-            .graph
+            .graph()
             .find(Node::Selector(method))
             .is_some_and(|id| self.searcher.distances.any[id.index()] != FAR)
     }
 
     /// A sure path that initializes `class` and does not handle `thrown`: the calls up to the first in own code.
     pub fn path_to_initialization(&self, class: ClassId, thrown: Option<ClassId>) -> Option<Vec<Site>> {
-        let spot = Spot::new(self.searcher.graph.find(Node::Init(class))?, 0);
+        let spot = Spot::new(self.searcher.graph().find(Node::Init(class))?, 0);
         let mode = Mode { inner: Strength::Sure, outer: self.sure_enough() };
         let quest = Quest { spots: &[&spot], thrown, mode, is_anchored: false, goal: &self.searcher.distances.any };
         let site =

@@ -11,6 +11,7 @@ mod graph;
 mod guards;
 mod judge;
 mod loads;
+mod members;
 mod reflection;
 mod roots;
 mod scan;
@@ -162,7 +163,7 @@ impl<'a> Reach<'a> {
 
     /// Every class outside the JDK that some path initializes, guards aside.
     pub fn initialized_classes(&self) -> impl Iterator<Item = ClassId> {
-        let reached = self.searcher.graph.nodes().filter(|(id, _)| self.searcher.distances.any[id.index()] != FAR);
+        let reached = self.searcher.graph().nodes().filter(|(id, _)| self.searcher.distances.any[id.index()] != FAR);
         reached.filter_map(|(_, node)| if let Node::Init(class) = node { Some(class) } else { None })
     }
 
@@ -179,7 +180,7 @@ impl<'a> Reach<'a> {
 
     fn certainty_at(&self, node: Node, pc: u16, thrown: Option<ClassId>) -> Option<Certainty> {
         let searcher = &self.searcher;
-        let Some(node) = searcher.graph.find(node).filter(|id| searcher.distances.any[id.index()] != FAR) else {
+        let Some(node) = searcher.graph().find(node).filter(|id| searcher.distances.any[id.index()] != FAR) else {
             return (!self.vm.program.mains.is_empty()).then_some(Certainty::Remote);
         };
         let find = |outer| {
@@ -200,7 +201,7 @@ impl<'a> Reach<'a> {
 
     /// The own instructions that would trigger a class's initialization.
     pub fn first_uses(&self, class: ClassId) -> Vec<Site> {
-        let graph = &self.searcher.graph;
+        let graph = self.searcher.graph();
         let edges = graph.find(Node::Init(class)).into_iter().flat_map(|node| graph.edges_into(node));
         let site = |edge: &graph::Edge| match graph.node(edge.from) {
             Node::Method(method) if self.vm.class(method.class).own => Some(Site { method, pc: edge.pc }),

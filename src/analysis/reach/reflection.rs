@@ -5,12 +5,13 @@
 use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Node, Strength};
+use super::members::{MemberKind, Members, list_members};
 use super::{Cause, services};
 use crate::analysis::flow::{Conditions, Fate, Flow, Lookup, Step, Value};
 use crate::classfile::Instruction;
 use crate::classfile::descriptor::{self, internal};
 use crate::vm::init::Known;
-use crate::vm::{Class, ClassId, Failure, MemberId, Method, MethodId, Site, Thrown, Vm};
+use crate::vm::{Class, ClassId, Failure, Method, MethodId, Site, Thrown, Vm};
 
 const MAX_CALLS_UP: usize = 3;
 /// A helper with more callers than this is followed through the first ones only.
@@ -28,47 +29,15 @@ pub struct Effect {
     pub hazards: Vec<(Cause, Strength)>,
 }
 
-/// A listing of members. Asking for one member resolves the types of all of its kind.
 #[derive(Clone, Copy)]
-pub struct Members {
-    kind: MemberKind,
-    /// Private ones too, and no inherited ones.
-    declared: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum MemberKind {
-    Field,
-    Method,
-    Constructor,
-}
-
-#[derive(Clone, Copy)]
-enum Operation {
+enum Operation<'f> {
     Lookup(Lookup),
     List(Members),
+    /// The JDK lists them, and makes or calls none.
+    Inspect(Members),
+    /// `setAccessible` on what this call gave.
+    Open(&'f Step<'f>),
     Services,
-}
-
-impl Members {
-    pub const PUBLIC_METHODS: Members = Members { kind: MemberKind::Method, declared: false };
-    pub const PUBLIC_CONSTRUCTORS: Members = Members { kind: MemberKind::Constructor, declared: false };
-    pub const ALL_DECLARED: [Members; 3] = [
-        Members { kind: MemberKind::Constructor, declared: true },
-        Members { kind: MemberKind::Field, declared: true },
-        Members { kind: MemberKind::Method, declared: true },
-    ];
-
-    fn listed_by(method: &str) -> Option<Members> {
-        let wanted = if method == "newInstance" { "DeclaredConstructor" } else { method.strip_prefix("get")? };
-        let kind = match wanted.trim_start_matches("Declared").trim_end_matches('s') {
-            "Field" => MemberKind::Field,
-            "Method" => MemberKind::Method,
-            "Constructor" => MemberKind::Constructor,
-            _ => return None,
-        };
-        Some(Members { kind, declared: wanted.starts_with("Declared") })
-    }
 }
 
 /// Whether a method of the JDK is one that this module knows.
@@ -77,32 +46,11 @@ pub fn is_api(callee: Method) -> bool {
         "java/lang/Class" => callee.name() == "forName" || Members::listed_by(callee.name()).is_some(),
         "java/lang/ClassLoader" => callee.name() == "loadClass",
         "java/util/ServiceLoader" => callee.name() == "load",
+        "java/lang/reflect/Proxy" => callee.name() == "newProxyInstance",
+        "java/beans/Introspector" => callee.name() == "getBeanInfo",
         "java/sql/DriverManager" => matches!(callee.name(), "getConnection" | "getDriver" | "getDrivers" | "drivers"),
         _ => false,
     }
-}
-
-/// Links the class and loads every type in the signatures of those members, `throws` included.
-pub fn list_members(vm: &Vm, class: ClassId, members: Members) -> Result<(), Failure> {
-    vm.link(class)?;
-    let inherits = !members.declared && members.kind != MemberKind::Constructor;
-    for class in vm.supertypes(class).take(if inherits { usize::MAX } else { 1 }).filter(|class| !class.is_jdk()) {
-        let load = |name: &str| vm.load(class.loader, name).map(drop);
-        if members.kind == MemberKind::Field {
-            let fields = class.fields().filter(|field| members.declared || field.flags().is_public());
-            fields.filter_map(|field| descriptor::class_of(field.descriptor())).try_for_each(load)?;
-            continue;
-        }
-        let is_listed = |method: &Method| {
-            (members.declared || method.flags().is_public())
-                && (method.name() == "<init>") == (members.kind == MemberKind::Constructor)
-        };
-        for method in class.methods().filter(is_listed) {
-            let thrown = class.file.attributes_of(method.member).class_list("Exceptions").unwrap_or_default();
-            descriptor::types(method.descriptor()).filter_map(descriptor::class_of).chain(thrown).try_for_each(load)?;
-        }
-    }
-    Ok(())
 }
 
 /// The effects of a method's reflective calls that are not `settled` yet.
@@ -128,6 +76,19 @@ pub fn effects(
                 Some(members) => (Operation::List(members), step.operands[0]),
                 None => continue,
             },
+            (_, "java/beans/Introspector", "getBeanInfo") => {
+                (Operation::Inspect(Members::PUBLIC_METHODS), step.operands[0])
+            }
+            (_, "java/lang/reflect/Proxy", "newProxyInstance") => {
+                let store =
+                    flow.uses_of(step.operands[1]).find(|it| matches!(it.instruction, Instruction::ArrayStore(_)));
+                let Some(store) = store else { continue };
+                (Operation::Inspect(Members::PUBLIC_METHODS), store.operands[2])
+            }
+            (_, _, "setAccessible") => match getter_for(&flow, step) {
+                Some(getter) => (Operation::Open(getter), getter.operands[0]),
+                None => continue,
+            },
             _ if settled.contains(&(site, site)) => continue,
             (_, "java/sql/DriverManager", _) => {
                 let mut effect = Effect::at(vec![site]);
@@ -135,10 +96,7 @@ pub fn effects(
                 effects.push(effect);
                 continue;
             }
-            (_, _, "setAccessible") => {
-                effects.extend(tracer.opening(&flow, step));
-                continue;
-            }
+
             _ => continue,
         };
         tracer.trace(&flow, subject, &mut vec![site], &mut |chain, known| {
@@ -173,6 +131,19 @@ struct Tracer<'t, 'a> {
 impl Tracer<'_, '_> {
     /// Gives each constant that `value` may be, with the calls that lead up to it.
     fn trace(&self, flow: &Flow, value: Value, chain: &mut Vec<Site>, found: &mut dyn FnMut(&[Site], Known)) {
+        // The callers of a method seldom make its receiver themselves.
+        let is_argument =
+            |value| matches!(value, Value::Parameter(position) if position > 0 || flow.method.flags().is_static());
+        if let Some(("getClass", call)) = flow.result_of(value)
+            && let &[object] = &call.operands[..]
+            && is_argument(object)
+        {
+            return self.trace(flow, object, chain, &mut |chain, known| {
+                if let Known::Object(class) = known {
+                    found(chain, Known::Class(class))
+                }
+            });
+        }
         let Value::Parameter(position) = value else {
             let is_new = !self.settled.contains(&(chain[0], chain[chain.len() - 1]));
             return is_new
@@ -235,6 +206,13 @@ impl Tracer<'_, '_> {
                         .extend(self.named_methods(flow, step, class).map(|it| (Node::Method(it), Strength::Shielded)));
                 }
             }
+            (Operation::Inspect(members), Known::Class(class)) => {
+                effect.fails(Cause::Linkage, list_members(vm, class, members).err()?, Strength::Certain)
+            }
+            (Operation::Open(getter), Known::Class(class)) => {
+                let (failure, strength) = self.refusal(flow, getter, vm.class(class), chain)?;
+                effect.fails(Cause::Linkage, failure, strength);
+            }
             (Operation::Services, Known::Class(service)) => {
                 let used_at = services::first_use(flow, step);
                 *effect.inner.first_mut().unwrap_or(&mut effect.site) =
@@ -285,32 +263,45 @@ impl Tracer<'_, '_> {
         matches!(flow.fate_of(self.vm, site.pc, error), Fate::Recovered(_))
     }
 
-    /// `setAccessible(true)` on a member that was just asked for by name.
-    fn opening(&self, flow: &Flow, step: &Step) -> Option<Effect> {
-        let &[member, Value::Int(1)] = &step.operands[..] else { return None };
-        let getter = flow.source_of(member)?;
-        let members = Members::listed_by(flow.member(getter)?.name)?;
-        let Known::Class(class) = self.constant(flow, *getter.operands.first()?)? else { return None };
-        let class = self.vm.class(class);
-        let name = match members.kind {
-            MemberKind::Constructor => "<init>".into(),
-            _ => match self.conditions.known(flow, &Vec::new(), *getter.operands.get(1)?)? {
-                Known::String(name) => name,
-                _ => return None,
-            },
+    /// The constant that `value` is when its method is called along `chain`.
+    fn constant_along(&self, value: Value, chain: &[Site]) -> Option<Known> {
+        let flow = self.conditions.whole_flow(chain[0].method)?;
+        let (Value::Parameter(position), Some(call)) = (value, chain.get(1)) else {
+            return self.constant(&flow, value);
         };
-        let candidates: Vec<MemberId> = match members.kind {
-            MemberKind::Field => {
-                class.fields().filter(|it| it.name() == &*name).map(|it| MemberId::Field(it.id)).collect()
-            }
-            _ => class.methods().filter(|it| it.name() == &*name).map(|it| MemberId::Method(it.id)).collect(),
-        };
-        // Which overload is meant is not worked out, so all of them must be closed.
-        let refusals =
-            candidates.into_iter().map(|member| self.vm.check_set_accessible(flow.method.class.id, member).err());
-        let refusal = refusals.collect::<Option<Vec<_>>>()?.into_iter().next()?;
-        let mut effect = Effect::at(vec![Site { method: flow.method.id, pc: step.pc }]);
-        effect.fails(Cause::Linkage, refusal, Strength::Certain);
-        Some(effect)
+        let passed = *self.conditions.whole_flow(call.method)?.step(call.pc)?.operands.get(usize::from(position))?;
+        self.constant_along(passed, &chain[1..])
     }
+
+    /// What `setAccessible(true)` throws for the member of `class` that `getter` gives.
+    fn refusal(&self, flow: &Flow, getter: &Step, class: &Class, chain: &[Site]) -> Option<(Failure, Strength)> {
+        let asked = flow.member(getter)?.name;
+        let mut candidates = Members::listed_by(asked)?.of(class);
+        let check = |member| self.vm.check_set_accessible(flow.method.class.id, member).err();
+        if asked.ends_with('s') {
+            // A loop may skip some.
+            return candidates.into_iter().find_map(check).map(|failure| (failure, Strength::Sure));
+        }
+        if !asked.ends_with("Constructor") {
+            let Known::String(name) = self.constant_along(*getter.operands.get(1)?, chain)? else { return None };
+            candidates.retain(|&member| *self.vm.member(member).0.name == *name);
+        }
+        if let Some(count) = flow.length_of(*getter.operands.last()?) {
+            candidates.retain(|&member| descriptor::parameters(self.vm.member(member).0.descriptor).count() == count);
+        }
+        // Overloads of one length are not told apart, so all of them must be closed.
+        let refusals = candidates.into_iter().map(check).collect::<Option<Vec<_>>>()?;
+        refusals.into_iter().next().map(|failure| (failure, Strength::Certain))
+    }
+}
+
+/// The call that gave the member which `setAccessible(true)` opens, by name or in an array.
+fn getter_for<'f>(flow: &'f Flow, opening: &Step) -> Option<&'f Step<'f>> {
+    let &[member, Value::Int(1)] = &opening.operands[..] else { return None };
+    let source = flow.source_of(member)?;
+    let getter =
+        if let Instruction::ArrayLoad(_) = source.instruction { flow.source_of(source.operands[0])? } else { source };
+    flow.member(getter)
+        .filter(|callee| callee.class == "java/lang/Class" && Members::listed_by(callee.name).is_some())
+        .map(|_| getter)
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::build::Builder;
 use super::graph::{FAR, Graph, Node, NodeId, Strength};
-use super::reflection::{Members, list_members};
+use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
 use super::{Cause, Focus, frameworks};
 use crate::classfile::descriptor::{dotted, internal};

@@ -2,8 +2,8 @@
 
 use super::graph::{Node, Strength};
 use super::{Cause, frameworks, reflection, services};
-use crate::classfile::descriptor::internal;
-use crate::classfile::{Constant, HandleKind, Instruction, Invoke};
+use crate::analysis::flow::class_name_in;
+use crate::classfile::{HandleKind, Handler, Instruction, Invoke};
 use crate::vm::link::Resolved;
 use crate::vm::{Class, ClassId, Failure, Method, MethodId, Thrown, Vm};
 
@@ -17,6 +17,8 @@ pub struct Scan {
     pub reflects: bool,
     /// Classes that a constant names, which some framework may make an object of.
     pub named: Vec<(u16, ClassId)>,
+    /// Absent classes that a library names in a string, or uses under a handler for their absence.
+    pub probes: Vec<String>,
 }
 
 pub fn scan(vm: &Vm, node: Node) -> Scan {
@@ -56,6 +58,12 @@ impl Scan {
         let Some(code) = method.code().filter(|_| vm.link(method.class.id).is_ok()) else { return };
         for (pc, instruction) in code.instructions() {
             if let Err(failure) = self.instruction(vm, method, pc, instruction) {
+                if let Thrown::NoClass { name, .. } = failure.root()
+                    && !method.class.own
+                    && code.handlers().any(|it| it.covers(pc) && expects_absence(method.class, it))
+                {
+                    self.probes.push(name.to_string());
+                }
                 self.fails(pc, failure);
             }
         }
@@ -81,12 +89,24 @@ impl Scan {
                 let providers = services::usable_providers(vm, from.class.loader, vm.class(class));
                 self.edges.extend(providers.map(|provider| (pc, Node::Provider(provider), Strength::Shielded)));
             }
-            (Instruction::Ldc(index), _) => {
-                self.named.extend(class_named_by(vm, from.class, index).map(|class| (pc, class)))
-            }
+            (Instruction::Ldc(index), _) => self.string(vm, from.class, pc, index),
             _ => {}
         }
         Ok(())
+    }
+
+    /// A string may be the name of a class that someone looks up. Libraries name far more than they use.
+    fn string(&mut self, vm: &Vm, from: &Class, pc: u16, index: u16) {
+        let Some(name) = class_name_in(from, index) else { return };
+        match vm.locate(from.loader, &name) {
+            None if !from.own => self.probes.push(name),
+            Some((_, origin)) if !origin.is_jdk() && from.own => {
+                self.named.extend(
+                    vm.load(from.loader, &name).ok().filter(|&class| class != from.id).map(|class| (pc, class)),
+                );
+            }
+            _ => {}
+        }
     }
 
     /// A lambda counts as called from where it is made.
@@ -195,7 +215,7 @@ impl Scan {
                     ),
                     Ok(selected)
                         if vm.class(selected.class).is_jdk() || vm.is_subtype(selected.class, supertype.id) => {}
-                    Ok(selected) => self.implements(resolved, selected),
+                    Ok(selected) => self.implements(resolved, vm.method(selected)),
                 }
             }
         }
@@ -209,16 +229,20 @@ impl Scan {
         for method in class.methods().filter(|&method| is_virtual(method) && !method.flags().is_abstract()) {
             let signature = method.signature();
             for inherited in supertypes.iter().filter_map(|supertype| supertype.find_method(signature)) {
-                if vm.overrides(method, inherited) {
-                    self.implements(inherited, method.id);
+                if inherited.class.is_interface() && !method.flags().is_public() && is_virtual(inherited) {
+                    self.overrides
+                        .push((inherited.id, Node::Unselectable { receiver: class.id, resolved: inherited.id }));
+                } else if vm.overrides(method, inherited) {
+                    self.implements(inherited, method);
                 }
             }
         }
     }
 
-    /// The JDK is assumed to call any override of one of its methods.
-    fn implements(&mut self, resolved: Method, target: MethodId) {
-        let edge = (0, Node::Method(target), Strength::Sure);
+    /// The JDK is assumed to call any override of one of its methods. Every object has those of `Object`, so they say little.
+    fn implements(&mut self, resolved: Method, target: Method) {
+        let is_idle = resolved.class.superclass.is_none() && !target.class.own;
+        let edge = (0, Node::Method(target.id), if is_idle { Strength::Loose } else { Strength::Sure });
         if !resolved.class.is_jdk() {
             self.overrides.push((resolved.id, edge.1));
         } else if self.edges.last() != Some(&edge) {
@@ -244,12 +268,9 @@ impl Scan {
     }
 }
 
-/// The class outside the JDK whose binary name a string constant is.
-fn class_named_by(vm: &Vm, from: &Class, index: u16) -> Option<ClassId> {
-    let Constant::String(text) = from.file.pool.get(index)? else { return None };
-    let text = from.file.pool.text(text);
-    let (_, simple_name) = text.rsplit_once('.')?;
-    let name = (simple_name.starts_with(char::is_uppercase) && !text.contains([' ', '/'])).then(|| internal(text))?;
-    vm.locate(from.loader, &name).filter(|(_, origin)| !origin.is_jdk())?;
-    vm.load(from.loader, &name).ok().filter(|&class| class != from.id)
+fn expects_absence(class: &Class, handler: Handler) -> bool {
+    matches!(
+        class.file.pool.class(handler.catch_type),
+        Some("java/lang/NoClassDefFoundError" | "java/lang/LinkageError")
+    )
 }

@@ -12,13 +12,13 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::graph::{Edge, FAR, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
 use crate::analysis::flow::{Conditions, Fate};
-use crate::classfile::{Handler, Invoke};
+use crate::classfile::{Handler, Instruction, Invoke};
 use crate::vm::{ClassId, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
 const MAX_HOPS: usize = 60_000;
-/// A handler for everything that lies more calls than this above the own line is where the program
-/// reports its death, and no guard.
+/// With a main class, a handler for everything that lies more calls than this above the own line is
+/// where the program reports its death, and no guard.
 const NEAR_CALLS: u8 = 3;
 /// How many calls deep constant arguments are followed.
 const CONSTANT_CALLS: usize = 4;
@@ -64,7 +64,6 @@ pub struct Distances {
 
 pub struct Searcher<'a> {
     pub vm: &'a Vm<'a>,
-    pub graph: Graph<'a>,
     pub guards: Guards<'a>,
     pub distances: Distances,
     is_made: DashMap<NodeId, bool, FxBuildHasher>,
@@ -115,7 +114,11 @@ struct Search<'s, 'a> {
 
 impl<'a> Searcher<'a> {
     pub fn new(vm: &'a Vm<'a>, conditions: Conditions<'a>, graph: Graph<'a>, distances: Distances) -> Self {
-        Searcher { vm, graph, guards: Guards { vm, conditions }, distances, is_made: DashMap::default() }
+        Searcher { vm, guards: Guards { vm, graph, conditions }, distances, is_made: DashMap::default() }
+    }
+
+    pub fn graph(&self) -> &Graph<'a> {
+        &self.guards.graph
     }
 
     /// `swallowed` gets each own handler that stopped a path and does nothing.
@@ -162,7 +165,7 @@ pub fn is_own(vm: &Vm, node: Node) -> bool {
 impl Search<'_, '_> {
     /// The calls that carry a constant to the failure are fixed, so they are passed at once.
     fn start(&mut self, index: usize, spot: &Spot) {
-        let graph = &self.searcher.graph;
+        let graph = self.searcher.graph();
         let inner = spot.inner.iter().filter_map(|site| Some((graph.find(Node::Method(site.method))?, site.pc)));
         let mut last: Option<usize> = None;
         for (place, (id, pc)) in inner.chain([(spot.node, spot.pc)]).enumerate() {
@@ -214,7 +217,7 @@ impl Search<'_, '_> {
     }
 
     fn run(&mut self) -> Option<usize> {
-        let graph = &self.searcher.graph;
+        let graph = self.searcher.graph();
         let mut visited = FxHashSet::default();
         while let Some(Reverse(Turn { state: index, .. })) = self.queue.pop() {
             let state = self.states[index];
@@ -245,10 +248,10 @@ impl Search<'_, '_> {
 
     fn extend(&mut self, below: usize, edge: &Edge) {
         let (searcher, state) = (self.searcher, self.states[below]);
-        let node = searcher.graph.node(edge.from);
+        let node = searcher.graph().node(edge.from);
         let is_call = matches!(node, Node::Method(_));
         let above = state.above.or(state.is_anchor.then_some(0)).map(|calls| calls.saturating_add(is_call.into()));
-        let is_sure = searcher.graph.is_sure(edge, &searcher.distances.sure);
+        let is_sure = searcher.graph().is_sure(edge, &searcher.distances.sure);
         let strength = if is_sure { edge.strength.max(Strength::Sure) } else { edge.strength };
         if strength >= if above.is_some() { self.quest.mode.outer } else { self.quest.mode.inner } {
             let hop = Hop { id: edge.from, node, pc: edge.pc, strength };
@@ -278,14 +281,16 @@ impl Search<'_, '_> {
             Node::Method(method) => return self.admits_call(index, Site { method, pc: state.hop.pc }),
             Node::Selector(_) if self.quest.thrown.is_some() => {
                 let receiver =
-                    below.and_then(|target| Some((searcher.graph.receiver_for(state.hop.id, target.id)?, target)));
+                    below.and_then(|target| Some((searcher.graph().receiver_for(state.hop.id, target.id)?, target)));
                 return receiver.is_none_or(|(receiver, target)| searcher.is_made(receiver, target));
             }
             Node::Made(class) => {
                 let Some(Node::Method(target)) = self.target_of(index).map(|hop| hop.node) else { return true };
                 return searcher.vm.select(class, target, Invoke::Virtual) == Ok(target);
             }
-            Node::Provider(_) => self.states[index].thrown = wrapped("java/util/ServiceConfigurationError"),
+            Node::Provider(_) if !matches!(below, Some(Hop { node: Node::Made(_), .. })) => {
+                self.states[index].thrown = wrapped("java/util/ServiceConfigurationError")
+            }
             Node::Reflected(_) if matches!(below, Some(Hop { node: Node::Method(_), .. })) => {
                 self.states[index].thrown = wrapped("java/lang/reflect/InvocationTargetException");
             }
@@ -307,10 +312,22 @@ impl Search<'_, '_> {
             return false;
         }
         let Some(thrown) = state.thrown else { return true };
-        match guards.fate(site, thrown) {
+        let is_lambda = state.below.is_some()
+            && guards
+                .vm
+                .method(site.method)
+                .code()
+                .is_some_and(|code| matches!(code.decode(site.pc), Ok((Instruction::InvokeDynamic(_), _))));
+        let Some(used) = (if is_lambda { guards.lambda_use(site) } else { Some(site) }) else {
+            // Whoever runs it later may have a handler.
+            self.states[index].passes_distant_handler = true;
+            return true;
+        };
+        let is_distant = state.above > Some(NEAR_CALLS) && !guards.vm.program.mains.is_empty();
+        match guards.fate(used, thrown) {
             Fate::Escapes(thrown) => self.states[index].thrown = Some(thrown),
             Fate::Exits => self.states[index].thrown = None,
-            Fate::Recovered(handler) if state.above > Some(NEAR_CALLS) && guards.catches_everything(site, handler) => {
+            Fate::Recovered(handler) if is_distant && guards.catches_everything(site, handler) => {
                 self.states[index].passes_distant_handler = true;
             }
             Fate::Recovered(handler) => {
@@ -320,6 +337,6 @@ impl Search<'_, '_> {
                 return false;
             }
         }
-        !guards.is_run_under_handler(site, thrown)
+        !(is_lambda && guards.is_run_under_handler(site, thrown))
     }
 }

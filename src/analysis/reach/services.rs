@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Cause;
 use super::graph::{Node, Strength};
-use super::reflection::{Effect, Members, list_members};
+use super::members::{Members, list_members};
+use super::reflection::Effect;
 use crate::analysis::flow::{Flow, Step, Value};
 use crate::classfile::descriptor::{dotted, internal};
 use crate::classfile::{Instruction, Signature};
@@ -31,6 +32,8 @@ pub struct BadProvider {
 pub enum ProviderFault {
     Unloadable(Failure),
     Unlinkable(Failure),
+    /// Its initializer or its constructor meets this failure.
+    Throws(Failure),
     NotASubtype,
     NoConstructor,
     Abstract,
@@ -51,6 +54,7 @@ impl BadProvider {
             ProviderFault::Unloadable(failure) | ProviderFault::Unlinkable(failure) if !failure.is_absence() => {
                 Some(failure)
             }
+            ProviderFault::Throws(failure) => Some(failure),
             _ => None,
         }
     }
@@ -114,12 +118,27 @@ pub fn load_drivers(vm: &Vm, loader: LoaderId, effect: &mut Effect) {
     }
 }
 
+/// `None` if no service file lists the class.
+pub fn failed_provider(vm: &Vm, class: &Class, failure: &Failure) -> Option<BadProvider> {
+    vm.supertypes(class.id).find_map(|service| {
+        let (resource, service) = (resource_of(service), dotted(&service.name));
+        let (provider, listed_in) =
+            listed(vm, class.loader, &resource, lines).into_iter().find(|it| *it.0 == *class.name)?;
+        let (loader, fault) = (class.loader, ProviderFault::Throws(failure.clone()));
+        Some(BadProvider { service, provider, loader, listed_in, resource, fault, dropped_silently: false })
+    })
+}
+
+fn resource_of(service: &Class) -> String {
+    format!("META-INF/services/{}", dotted(&service.name))
+}
+
 pub fn usable_providers(vm: &Vm, loader: LoaderId, service: &Class) -> impl Iterator<Item = ClassId> {
     service.flags.is_abstract().then(|| providers(vm, loader, service)).into_iter().flatten().flatten()
 }
 
 fn providers(vm: &Vm, loader: LoaderId, service: &Class) -> Vec<Result<ClassId, BadProvider>> {
-    let resource = format!("META-INF/services/{}", dotted(&service.name));
+    let resource = resource_of(service);
     let check = |(provider, listed_in): (String, Location)| match check_provider(vm, loader, service, &provider) {
         Ok(class) => (!vm.class(class).is_jdk()).then_some(Ok(class)),
         Err(ProviderFault::Unloadable(failure) | ProviderFault::Unlinkable(failure))

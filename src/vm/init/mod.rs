@@ -76,6 +76,8 @@ pub enum Known {
     Class(ClassId),
     /// Some instance of exactly this class.
     Object(ClassId),
+    /// The enum constant that this field holds. Only `flow` tells constants apart.
+    Enum(FieldId),
 }
 
 /// A computation from constants alone, as a condition in bytecode makes it.
@@ -84,6 +86,8 @@ pub enum Expression {
     Known(Known),
     Static(FieldId),
     Field(Arc<Expression>, FieldId),
+    /// The component type and the elements.
+    Array(ClassId, Vec<Known>),
     /// The resolved method, and the arguments with the receiver first. `caller` makes the call.
     Call {
         caller: ClassId,
@@ -148,6 +152,7 @@ impl<'a> Initializers<'a> {
     pub fn evaluate(&self, expression: &Expression) -> Option<Known> {
         let subject = match expression {
             Expression::Known(known) => return Some(known.clone()),
+            Expression::Array(..) => return None,
             // Each `assert` asks for this one, and it is not worth running its class for.
             Expression::Static(field) if self.vm.field(*field).name() == "$assertionsDisabled" => {
                 let class = self.vm.class(self.vm.nest_host(self.vm.class(field.class)));
@@ -205,7 +210,7 @@ impl Machine<'_> {
                 self.expose(object);
                 Ok(object)
             }
-            Expression::Static(field) => {
+            Expression::Static(field) | Expression::Known(Known::Enum(field)) => {
                 self.initialize(field.class)?;
                 Ok(self.read_static(self.vm.field(*field)))
             }
@@ -213,6 +218,11 @@ impl Machine<'_> {
                 Value::Ref(object) if self.is_instance(object, field.class) => Ok(self.field_of(object, *field)),
                 _ => Err(NOT_KNOWN),
             },
+            Expression::Array(component, elements) => {
+                let elements =
+                    elements.iter().map(|it| self.evaluate(&Expression::Known(it.clone()))).collect::<Step<_>>()?;
+                self.new_array_of(&self.vm.class(*component).name, elements)
+            }
             Expression::Call { caller, kind, method, arguments } => {
                 let arguments = arguments.iter().map(|it| self.evaluate(it)).collect::<Step<Vec<_>>>()?;
                 self.outside_caller = *caller;
