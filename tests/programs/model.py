@@ -40,15 +40,35 @@ def download(registry: str, name: str, version: str, work: Path) -> Path:
         shutil.copytree(HERE / name, work / "project")
     command = {
         "maven": ["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={name}:{version}", f"-DoutputDirectory={out}"],
-        "project": ["mvn", "-q", "-B", "-f", "project", "package", "dependency:copy-dependencies", "-DincludeScope=runtime"],
-        "conda-forge": ["micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", str(out),
-                        "--override-channels", "--channel", "conda-forge", f"{name}=={version}"],
+        "project": [
+            "mvn",
+            "-q",
+            "-B",
+            "-f",
+            "project",
+            "package",
+            "dependency:copy-dependencies",
+            "-DincludeScope=runtime",
+        ],
+        "conda-forge": [
+            "micromamba",
+            "create",
+            "--yes",
+            "--quiet",
+            "--no-deps",
+            "--prefix",
+            str(out),
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            f"{name}=={version}",
+        ],
         "npm": ["npm", "pack", "--ignore-scripts", f"{name}@{version}"],
         "pypi": [sys.executable, "-m", "pip", "download", "--no-deps", f"{name}=={version}"],
     }[registry]
     if not shutil.which(command[0]):
         sys.exit(f"{name} {version} comes from {registry}: install {command[0]}")
-    run = subprocess.run(command, cwd=work, capture_output=True, text=True)
+    run = subprocess.run(command, check=False, cwd=work, capture_output=True, text=True)
     if run.returncode:
         sys.exit(f"cannot fetch {name} {version} from {registry}:\n{run.stdout}{run.stderr}")
     if registry == "project":

@@ -11,8 +11,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from model import CACHE, JDK, LEAN_JVM, App, Mutant, digest, joined
 from jdks import java_env, jdk_home
+from model import CACHE, JDK, LEAN_JVM, App, Mutant, digest, joined
 
 JOB_SECONDS = 240
 THROWN = re.compile(
@@ -53,8 +53,14 @@ def run_job(app: App, mutant: Mutant | None, *jvm_args: str) -> Run:
     command += [app.main, *(word.replace("{home}", str(app.home)) for word in app.job.args)]
     with (folder / "output.txt").open("w") as log:
         run = subprocess.run(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=folder,
-            env=java_env() | app.job.env, timeout=JOB_SECONDS,
+            command,
+            check=False,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=folder,
+            env=java_env() | app.job.env,
+            timeout=JOB_SECONDS,
         )
     output = (folder / "output.txt").read_text("utf-8", "replace")
     done = app.job.prints in output and (folder / app.job.writes).exists()

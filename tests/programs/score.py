@@ -34,7 +34,9 @@ class Alarm:
     def of(finding: dict[str, Any]) -> Alarm:
         throws, place = finding.get("throws") or {}, finding.get("location") or {}
         return Alarm(
-            finding["severity"], finding["rule"], finding.get("subject") or "",
+            finding["severity"],
+            finding["rule"],
+            finding.get("subject") or "",
             ": ".join(filter(None, (throws.get("class"), throws.get("message")))),
             f"{place.get('class')}.{place.get('method')}:{place.get('line')}",
         )
@@ -43,8 +45,13 @@ class Alarm:
 def run_dryload(binary: str, arguments: list[str]) -> str:
     try:
         run = subprocess.run(
-            [binary, *arguments], capture_output=True, encoding="utf-8", errors="replace",
-            stdin=subprocess.DEVNULL, timeout=ANSWER_SECONDS,
+            [binary, *arguments],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+            stdin=subprocess.DEVNULL,
+            timeout=ANSWER_SECONDS,
         )
     except subprocess.TimeoutExpired:
         raise NoAnswer(f"no answer in {ANSWER_SECONDS} s") from None
