@@ -63,10 +63,11 @@ fn waits_for_task(teller: &Teller, hang: &Hang, is_certain: bool) -> Finding {
     teller.relate(&mut finding, teller.written(&hang.task), format!("from here on, the other thread needs {needed}"));
     let why = format!("no other thread can use {needed}, or run a lambda written in it, until its initializer ends");
     finding.note("why", why);
-    finding.help = Some(if hang.certain {
-        "do the work on the initializer's own thread, or wait for it outside the initializer".to_owned()
-    } else {
+    let is_stream = hang.waiter.iter().any(|site| teller.vm.class(site.method.class).package() == "java/util/stream");
+    finding.help = Some(if is_stream {
         "make the stream sequential, or move the work out of the initializer".to_owned()
+    } else {
+        "do the work on the initializer's own thread, or wait for it outside the initializer".to_owned()
     });
     teller.grade(&mut finding, class, None);
     finding

@@ -55,10 +55,17 @@ pub(super) fn finding(vm: &Vm, class: ClassId, read: &DefaultRead, constructor: 
     let below = read.trace[..call].iter().rev().map(|site| method_label(vm, site.method));
     let path: Vec<String> = [site_label(vm, read.trace[call])].into_iter().chain(below).collect();
     let instance = class_label(&vm.class(class).name);
-    finding.note("why", format!("in a new {instance}, {parent}'s constructor runs before {owner} assigns its fields"));
+    let is_its_own = read.field.class == constructor.class;
+    let order = if is_its_own {
+        "makes the call before it assigns the field".to_owned()
+    } else {
+        format!("runs before {owner} assigns its fields")
+    };
+    finding.note("why", format!("in a new {instance}, {parent}'s constructor {order}"));
     finding.note("path", path.join(" > "));
     construction::relate(vm, read.trace[call], format!("{parent}'s constructor makes the call here"), &mut finding);
     finding.help = Some(match vm.class(constructor.class).own {
+        true if is_its_own => "assign the field first, or make that call after construction".to_owned(),
         true => format!("pass the value to {parent}'s constructor, or make that call after construction"),
         false => format!("test the field here, and do the work again at the end of {owner}'s constructor"),
     });

@@ -104,10 +104,14 @@ fn early_reads(vm: &Vm, constructor: Method) -> Vec<Hazard> {
         let Event::Read(Read { field, trace, usage, during: Some(constructor) }) = event else { return None };
         let later = &events[place..];
         let write = assignment(later, *field)?;
-        let is_by_supertype =
-            |method: MethodId| method.class != field.class && vm.is_subtype(field.class, method.class);
-        // A field that is assigned while the supertype is still at work is made on demand.
-        if !is_by_supertype(*constructor) || write.during.is_none_or(is_by_supertype) {
+        let is_above = |method: MethodId, class| method.class != class && vm.is_subtype(class, method.class);
+        let is_early = match is_above(*constructor, field.class) {
+            // A field that is assigned while the supertype is still at work is made on demand.
+            true => write.during.is_some_and(|during| !is_above(during, field.class)),
+            // An override reads what the constructor that called it has yet to assign.
+            false => is_above(*constructor, trace[0].method.class) && write.site.method == *constructor,
+        };
+        if !is_early {
             return None;
         }
         let is_repeated = || later.iter().any(|it| matches!(it, Event::Assigned(site) if *site == trace[0]));

@@ -44,7 +44,8 @@ impl<'a> Screen<'a> {
         for next in 0..MAX_METHODS {
             let Some(&(method, this, during)) = found.get(next) else { return false };
             let summary = self.summary(method, this);
-            if summary.reads.iter().any(|&owner| owner != during && vm.is_subtype(owner, during)) {
+            let is_below = |class: ClassId| class != during && vm.is_subtype(class, during);
+            if summary.reads.iter().any(|&owner| is_below(owner) || owner == during && is_below(method.class)) {
                 return true;
             }
             for call in &summary.calls {

@@ -83,7 +83,7 @@ pub struct Hang {
     pub waiter: Stack,
     /// Where the task needs `class`; its outer frames are those that started the task.
     pub task: Stack,
-    /// False for a parallel stream, which may do all of its work on the calling thread.
+    /// False for a parallel stream, which may do all of its work on the calling thread, and for a loop that polls.
     pub certain: bool,
 }
 

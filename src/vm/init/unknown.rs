@@ -1,12 +1,15 @@
 //! What follows from not knowing a value: guesses at branches, and calls that are not followed.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use super::bytecode::can_return;
 use super::machine::{Machine, NOT_KNOWN, Step, Stop};
 use super::run::{EventKind, Limit};
 use super::value::{UNKNOWN, Value};
-use crate::vm::{Class, Method, Site};
+use crate::vm::link::Resolved;
+use crate::vm::{Class, ClassId, Method, Site};
 
 /// How often one frame may guess at one instruction. More than that is a loop over unknown data.
 const GUESSES_AT_A_SITE: usize = 2;
@@ -130,16 +133,17 @@ impl<'a> Machine<'a> {
         Ok(usize::from(guesses.choices[guesses.made.len() - 1]).min(ways - 1))
     }
 
-    /// The handlers that could recover from a throwable related to `class`, or from any.
+    /// The handlers that could recover from a throwable related to `class`, or from any that the present call throws.
     pub fn recovering_handlers(&self, class: Option<&str>) -> Vec<Stop> {
-        let mut found = Vec::new();
+        let (mut found, thrown) = (Vec::new(), LazyCell::new(|| self.throwable_classes(class)));
         for (depth, frame) in self.frames.iter().enumerate().skip(self.tasks.floor).rev() {
             let method = self.vm.method(frame.site.method);
             let Some(code) = method.code() else { continue };
             let is_related = |catch_type| {
-                let thrown = class.and_then(|name| self.class_named(name).ok());
-                let caught = thrown.and_then(|_| self.vm.resolve_class(method.class, catch_type).ok());
-                thrown.zip(caught).is_none_or(|(a, b)| self.vm.is_subclass(a, b) || self.vm.is_subclass(b, a))
+                let (Some(thrown), Ok(caught)) = (&*thrown, self.vm.resolve_class(method.class, catch_type)) else {
+                    return true;
+                };
+                thrown.iter().any(|&it| self.vm.is_subclass(it, caught) || self.vm.is_subclass(caught, it))
             };
             for handler in code.handlers().filter(|handler| handler.covers(frame.site.pc)) {
                 let jump = Stop::Jump(depth as u32, handler.target);
@@ -152,6 +156,23 @@ impl<'a> Machine<'a> {
             }
         }
         found
+    }
+
+    /// The class of that name, or else what the present call may throw. `None` if that could be anything.
+    fn throwable_classes(&self, name: Option<&str>) -> Option<Vec<ClassId>> {
+        if let Some(name) = name {
+            return Some(vec![self.class_named(name).ok()?]);
+        }
+        let site = self.frames.last()?.site;
+        let from = self.vm.method(site.method);
+        let linkage = self.vm.link_instruction(from, from.code()?.decode(site.pc).ok()?.0).ok()?;
+        let Resolved::Method(callee) = linkage.resolved else { return None };
+        // Only Java has checked exceptions.
+        let is_java = |method: Method| method.class.file.source_file().is_some_and(|name| name.ends_with(".java"));
+        let callee = Some(self.vm.method(callee)).filter(|&callee| is_java(from) && is_java(callee))?;
+        let declared = callee.class.file.attributes_of(callee.member).class_list("Exceptions").unwrap_or_default();
+        let names = declared.into_iter().chain(["java/lang/RuntimeException", "java/lang/Error"]);
+        names.map(|name| self.vm.load(callee.class.loader, name).ok()).collect()
     }
 
     /// An operation on unknown values might throw. That is a branch, if some handler would recover.

@@ -1,6 +1,6 @@
 //! What the code of a class, its nest and its package can do to each of its fields.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bytecode::consumer;
 use crate::classfile::descriptor::package_of;
@@ -32,6 +32,9 @@ pub type Packages = FxHashMap<Box<str>, Vec<Box<str>>>;
 
 /// The largest package that is read for the sake of its package-private fields.
 const MAX_PACKAGE: usize = 100;
+
+/// A class that uses one of these may get at any field whose name it has as a string.
+const REFLECTORS: &[&str] = &["java/lang/reflect/Field", "java/lang/invoke/VarHandle"];
 
 /// Methods of the JDK's collections that change nothing and give out only elements or copies.
 const READERS: &[&str] = &[
@@ -100,11 +103,12 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     let neighbours = neighbours(vm, class, packages);
     let has_natives = class.file.methods.iter().any(|method| method.flags.is_native());
     let unread = |field: Field| {
-        // An annotation on a static is often a framework's cue to set it.
-        let is_plain = || class.file.attributes_of(field.member).annotations().is_empty();
-        let is_closed = field.flags().is_private() || neighbours.is_some() && is_package_static(field) && is_plain();
-        let by_natives = if has_natives { When::AnyTime } else { When::Initializer };
-        Usage { is_closed, written: by_natives, leaked: by_natives }
+        let is_closed = field.flags().is_private() || neighbours.is_some() && is_package_static(field);
+        // Native code can get at any field, a handle at a volatile one, and a framework at an annotated one.
+        let is_annotated = class.file.attributes_of(field.member).get("RuntimeVisibleAnnotations").is_some();
+        let is_reached = has_natives || field.flags().is_volatile() || is_annotated;
+        let unseen = if is_reached { When::AnyTime } else { When::Initializer };
+        Usage { is_closed, written: unseen, leaked: unseen }
     };
     let mut usages: Vec<Usage> = class.fields().map(unread).collect();
     let host = vm.class(vm.nest_host(class));
@@ -114,6 +118,11 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     let helpers = helpers(class, &nest);
     for &mate in &nest {
         let pool = &mate.file.pool;
+        if pool.classes().any(|name| REFLECTORS.contains(&name)) {
+            let names: FxHashSet<&str> = (1..pool.count()).filter_map(|index| string_at(pool, index)).collect();
+            let named = class.fields().filter(|field| names.contains(field.name()));
+            named.for_each(|field| usages[usize::from(field.id.index)].is_closed = false);
+        }
         let field_at = |index| class.file.find_field(member_of(class, pool, index)?.signature());
         let fields: Vec<Option<u16>> = (0..pool.count()).map(field_at).collect();
         if fields.iter().all(Option::is_none) {
@@ -146,6 +155,11 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
         }
     }
     usages.into()
+}
+
+fn string_at(pool: &Pool, index: u16) -> Option<&str> {
+    let Constant::String(text) = pool.get(index)? else { return None };
+    Some(pool.text(text))
 }
 
 fn member_of<'a>(class: &Class, pool: &'a Pool, index: u16) -> Option<MemberRef<'a>> {
@@ -193,9 +207,16 @@ fn is_only_read(pool: &Pool, code: &Code, pc: u16, hops: u8) -> bool {
         I::Invoke(kind, index) if user.operand == 0 => pool.member(index).is_some_and(|method| match kind {
             _ if !method.class.starts_with("java/") && !method.class.starts_with('[') => false,
             Invoke::Static => COPIERS.iter().any(|prefix| method.name.starts_with(prefix)),
+            _ if method.name == "entrySet" && sets_entries(pool) => false,
             _ if VIEWS.contains(&method.name) => is_only_read(pool, code, user.pc, hops - 1),
             _ => READERS.contains(&method.name),
         }),
         _ => false,
     }
+}
+
+fn sets_entries(pool: &Pool) -> bool {
+    (1..pool.count())
+        .filter_map(|index| pool.member(index))
+        .any(|it| it.class == "java/util/Map$Entry" && it.name == "setValue")
 }

@@ -16,6 +16,9 @@ const RUNNABLE: &str = "Ljava/lang/Runnable;";
 const RUN: &str = "java/lang/Runnable.run()V";
 const COMMON_POOL: &str = "java/util/concurrent/ForkJoinPool";
 
+/// Code that sleeps or spins more often than this is polling for what a task does.
+const MAX_PAUSES: u32 = 10_000;
+
 #[derive(Default)]
 pub struct Tasks {
     /// The running thread: 0 for the one that began the run.
@@ -24,6 +27,7 @@ pub struct Tasks {
     pub floor: usize,
     pub hang: Option<Hang>,
     started: u32,
+    pauses: u32,
     /// Started, but not run yet.
     late: Vec<(u32, Value)>,
     blocked: Vec<Blocked>,
@@ -60,7 +64,8 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         (THREAD, "currentThread" | "currentCarrierThread") => current_thread,
         (THREAD, "startVirtualThread") => build_thread,
         (THREAD, "ofVirtual" | "ofPlatform") => bytecode,
-        (THREAD, "sleep" | "yield" | "onSpinWait" | "setDaemon" | "setName" | "setPriority" | "join") => nothing,
+        (THREAD, "sleep" | "yield" | "onSpinWait") => pause,
+        (THREAD, "setDaemon" | "setName" | "setPriority" | "join") => nothing,
         (THREAD, "interrupted" | "isInterrupted" | "isVirtual") => no,
         (THREAD, "getName" | "getThreadGroup" | "getStackTrace") => some_object,
         (THREAD, "setContextClassLoader") => |_, _| Err(NOT_KNOWN),
@@ -79,7 +84,14 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         }
         ("ScheduledThreadPoolExecutor" | "ThreadPerTaskExecutor", "submit") => submit,
         ("ScheduledThreadPoolExecutor", _) if name.starts_with("schedule") => opaque,
-        ("ThreadPoolExecutor", "awaitTermination" | "isTerminated") => unknown,
+        ("ThreadPoolExecutor", "isTerminated") => unknown,
+        ("ThreadPoolExecutor", "awaitTermination") => |machine, call| {
+            let hours = machine.call_named("java/util/concurrent/TimeUnit.toHours(J)J", &[call.at(2), call.at(1)])?;
+            if let Value::Long(1..) = hours {
+                machine.await_tasks(None)?;
+            }
+            Ok(UNKNOWN)
+        },
         ("ExecutorService" | "ThreadPerTaskExecutor", "close") => |machine, _| machine.await_tasks(None).map(|_| VOID),
         ("Executors", "newVirtualThreadPerTaskExecutor") => {
             |machine, _| machine.new_opaque("java/util/concurrent/ThreadPerTaskExecutor", &[]).map(Value::from)
@@ -103,6 +115,12 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         ("java/util/stream/AbstractPipeline", "evaluate" | "evaluateToArrayNode") => pipeline,
         _ => return None,
     })
+}
+
+fn pause(machine: &mut Machine, _: &Call) -> Step<Value> {
+    machine.tasks.pauses += 1;
+    let polls = machine.tasks.pauses > MAX_PAUSES && !machine.tasks.lost;
+    polls.then(|| machine.hang(None, false)).flatten().map_or(Ok(VOID), Err)
 }
 
 fn current_thread(machine: &mut Machine, _: &Call) -> Step<Value> {
