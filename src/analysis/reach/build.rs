@@ -12,7 +12,7 @@ use crate::analysis::flow::Conditions;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
 /// How many nodes are scanned before their results are merged.
-const BATCH: u32 = 8192;
+const BATCH: u32 = 4096;
 /// How many times classes found by reflection may lead to more reflection.
 const MAX_ROUNDS: usize = 6;
 
@@ -65,27 +65,33 @@ impl<'b, 'a> Builder<'b, 'a> {
     /// Scans the nodes added so far, and what they lead to within this many steps.
     pub fn follow_near(&mut self, steps: usize, follows: impl Fn(Node) -> bool + Sync) {
         for _ in 0..=steps {
-            self.scan_up_to(self.graph.size(), &follows);
+            let mut batch = self.next_batch(u32::MAX);
+            batch.retain(|&(_, node)| follows(node));
+            self.merge_all(scan_all(self.vm, batch));
         }
         self.reflect();
     }
 
+    /// One batch is merged while the next is scanned.
     fn follow(&mut self) {
-        while self.scanned < self.graph.size() && !self.vm.is_cancelled() {
-            self.scan_up_to(self.graph.size().min(self.scanned + BATCH), &|_| true);
+        let (vm, mut scans) = (self.vm, Vec::new());
+        while (self.scanned < self.graph.size() || !scans.is_empty()) && !vm.is_cancelled() {
+            let batch = self.next_batch(BATCH);
+            (_, scans) = rayon::join(|| self.merge_all(scans), || scan_all(vm, batch));
         }
     }
 
-    fn scan_up_to(&mut self, end: u32, follows: &(impl Fn(Node) -> bool + Sync)) {
-        let ids = std::mem::replace(&mut self.scanned, end)..end;
-        let scan_one =
-            |id| Some(self.graph.node(NodeId(id))).filter(|&node| follows(node)).map(|node| scan(self.vm, node));
-        let scans: Vec<Option<Scan>> = ids.clone().into_par_iter().map(scan_one).collect();
-        for (id, scan) in ids.map(NodeId).zip(scans) {
+    fn next_batch(&mut self, most: u32) -> Vec<(NodeId, Node)> {
+        let end = self.graph.size().min(self.scanned.saturating_add(most));
+        (std::mem::replace(&mut self.scanned, end)..end).map(NodeId).map(|id| (id, self.graph.node(id))).collect()
+    }
+
+    fn merge_all(&mut self, scans: Vec<(NodeId, Scan)>) {
+        for (id, scan) in scans {
             if let Node::Selector(resolved) = self.graph.node(id) {
                 self.open_selector(id, resolved);
             }
-            scan.into_iter().for_each(|scan| self.merge(id, scan));
+            self.merge(id, scan);
         }
     }
 
@@ -156,4 +162,8 @@ impl<'b, 'a> Builder<'b, 'a> {
             }
         }
     }
+}
+
+fn scan_all(vm: &Vm, batch: Vec<(NodeId, Node)>) -> Vec<(NodeId, Scan)> {
+    batch.into_par_iter().map(|(id, node)| (id, scan(vm, node))).collect()
 }

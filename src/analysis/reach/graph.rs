@@ -11,6 +11,7 @@ use crate::vm::{ClassId, MethodId, Site, Vm};
 pub const FAR: u32 = u32::MAX;
 const NO_EDGE: u32 = u32::MAX;
 const NO_OFFSET: u32 = u32::MAX;
+const BLOCK: usize = 1 << 14;
 /// How many kinds of node stand for a class as a whole.
 const CLASS_NODES: usize = 6;
 
@@ -101,7 +102,8 @@ pub struct Graph<'a> {
     /// The root's id marks a node that has not been added.
     ids: Vec<NodeId>,
     unselectable: FxHashMap<Node, NodeId>,
-    edges: Vec<Edge>,
+    /// In blocks of [`BLOCK`], as one list of millions would be copied each time that it grows.
+    edges: Vec<Vec<Edge>>,
     pub hazards: Vec<Hazard>,
     /// Library classes, each with an absent class that it expects to be absent.
     pub probes: Vec<(ClassId, String)>,
@@ -175,10 +177,18 @@ impl<'a> Graph<'a> {
     }
 
     pub fn connect(&mut self, from: NodeId, pc: u16, to: Node, strength: Strength) {
-        let (to, edge) = (self.add(to), self.edges.len() as u32);
+        if self.edges.last().is_none_or(|block| block.len() == BLOCK) {
+            self.edges.push(Vec::with_capacity(BLOCK));
+        }
+        let (to, block) = (self.add(to), self.edges.len() - 1);
+        let edge = (block * BLOCK + self.edges[block].len()) as u32;
         let next_in = std::mem::replace(&mut self.vertices[to.index()].first_in, edge);
         let next_out = std::mem::replace(&mut self.vertices[from.index()].first_out, edge);
-        self.edges.push(Edge { from, to, pc, strength, next_in, next_out });
+        self.edges[block].push(Edge { from, to, pc, strength, next_in, next_out });
+    }
+
+    fn edge(&self, index: u32) -> Option<&Edge> {
+        self.edges.get(index as usize / BLOCK)?.get(index as usize % BLOCK)
     }
 
     pub fn size(&self) -> u32 {
@@ -201,13 +211,11 @@ impl<'a> Graph<'a> {
 
     /// The newest first.
     pub fn edges_into(&self, id: NodeId) -> impl Iterator<Item = &Edge> {
-        let edge = |index: u32| self.edges.get(index as usize);
-        std::iter::successors(edge(self.vertices[id.index()].first_in), move |last| edge(last.next_in))
+        std::iter::successors(self.edge(self.vertices[id.index()].first_in), |last| self.edge(last.next_in))
     }
 
     pub fn edges_from(&self, id: NodeId) -> impl Iterator<Item = &Edge> {
-        let edge = |index: u32| self.edges.get(index as usize);
-        std::iter::successors(edge(self.vertices[id.index()].first_out), move |last| edge(last.next_out))
+        std::iter::successors(self.edge(self.vertices[id.index()].first_out), |last| self.edge(last.next_out))
     }
 
     /// The edges from the instructions that may call a method, directly or through a selector.
@@ -245,15 +253,14 @@ impl<'a> Graph<'a> {
 
     /// Sets the strength of each selector's edges, now that all of its targets are known.
     pub fn grade_selectors(&mut self) {
-        for index in 0..self.edges.len() {
-            let Edge { from, to, next_out, .. } = self.edges[index];
-            if let Node::Selector(resolved) = self.node(from)
-                && next_out == NO_EDGE
-                && self.vertices[from.index()].first_out == index as u32
+        for &Vertex { node, first_out, .. } in &self.vertices {
+            if let Node::Selector(resolved) = node
+                && let Some(&Edge { to, next_out: NO_EDGE, .. }) = self.edge(first_out)
             {
                 // The one implementation of an interface could still have a proxy beside it.
                 let is_itself = self.node(to) == Node::Method(resolved);
-                self.edges[index].strength = if is_itself { Strength::Certain } else { Strength::Sure };
+                self.edges[first_out as usize / BLOCK][first_out as usize % BLOCK].strength =
+                    if is_itself { Strength::Certain } else { Strength::Sure };
             }
         }
     }

@@ -82,3 +82,23 @@ pub fn list_members(vm: &Vm, class: ClassId, members: Members) -> Result<(), Fai
     }
     Ok(())
 }
+
+/// Whether the JDK keeps a field from reflection, as `jdk.internal.reflect.Reflection` does from 12 on.
+pub fn is_hidden(vm: &Vm, member: MemberId) -> bool {
+    let MemberId::Field(field) = member else { return false };
+    let field = vm.field(field);
+    match field.class.name.strip_prefix("java/lang/") {
+        Some(
+            "ClassLoader"
+            | "Module"
+            | "reflect/AccessibleObject"
+            | "reflect/Constructor"
+            | "reflect/Field"
+            | "reflect/Method",
+        ) => true,
+        Some("Class") => matches!(field.name(), "classLoader" | "classData"),
+        Some("System") => field.name() == "security",
+        Some("invoke/MethodHandles$Lookup") => matches!(field.name(), "lookupClass" | "allowedModes"),
+        _ => false,
+    }
+}

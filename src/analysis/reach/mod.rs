@@ -223,8 +223,10 @@ fn measure(vm: &Vm, graph: &Graph, has_mains: bool) -> Distances {
     let any = graph.distances([NodeId::ROOT]);
     let own = graph.nodes().filter(|&(id, node)| any[id.index()] != FAR && search::is_own(vm, node));
     let own: Vec<NodeId> = own.map(|(id, _)| id).chain([NodeId::ROOT]).collect();
-    let sure = graph.sure_distances(if has_mains { vec![NodeId::ROOT] } else { own.clone() });
-    Distances { any, sure, own: graph.distances(own) }
+    let sources = if has_mains { &[NodeId::ROOT][..] } else { &own };
+    let (sure, own) =
+        rayon::join(|| graph.sure_distances(sources.iter().copied()), || graph.distances(own.iter().copied()));
+    Distances { any, sure, own }
 }
 
 /// A hazard at each use of a class whose initializer is certain to throw.

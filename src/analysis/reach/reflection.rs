@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Node, Strength};
-use super::members::{MemberKind, Members, list_members};
+use super::members::{MemberKind, Members, is_hidden, list_members};
 use super::{Cause, services};
 use crate::analysis::flow::{Conditions, Fate, Flow, Lookup, Step, Value};
 use crate::classfile::Instruction;
@@ -277,6 +277,7 @@ impl Tracer<'_, '_> {
     fn refusal(&self, flow: &Flow, getter: &Step, class: &Class, chain: &[Site]) -> Option<(Failure, Strength)> {
         let asked = flow.member(getter)?.name;
         let mut candidates = Members::listed_by(asked)?.of(class);
+        candidates.retain(|&member| !is_hidden(self.vm, member));
         let check = |member| self.vm.check_set_accessible(flow.method.class.id, member).err();
         if asked.ends_with('s') {
             // A loop may skip some.
