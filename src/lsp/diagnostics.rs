@@ -16,6 +16,7 @@ use crate::rules::{Related, Severity};
 use crate::workspace::Snapshot;
 
 const MOST_RELATED: usize = 20;
+const MOST_OTHERS: usize = 3;
 
 /// A project's findings, by the files that show them.
 #[derive(Default)]
@@ -39,9 +40,17 @@ impl Marks {
     pub fn new(snapshot: Snapshot, build_file: &Path) -> Marks {
         let (mut marks, top) = (Vec::new(), first_line(build_file));
         let mut causes = BTreeMap::<(&FileRange, &str), Mark>::new();
+        let mut stories = BTreeMap::new();
         for (place, located) in snapshot.report.findings.iter().enumerate() {
-            let range = located.range.clone().unwrap_or_else(|| top.clone());
-            marks.push(Mark { range, findings: vec![place], remark: None });
+            // One call into a library may meet a dozen classes of one absent jar.
+            let it = &located.finding;
+            let story = located.range.as_ref().map(|range| (range, it.rule, it.severity, &it.story));
+            let mark = story.map_or(marks.len(), |story| *stories.entry(story).or_insert(marks.len()));
+            if mark == marks.len() {
+                let range = located.range.clone().unwrap_or_else(|| top.clone());
+                marks.push(Mark { range, findings: Vec::new(), remark: None });
+            }
+            marks[mark].findings.push(place);
             for related in &located.finding.related {
                 if let Related::Build(range, remark) = related {
                     let cause = || Mark { range: range.clone(), findings: Vec::new(), remark: Some(remark.clone()) };
@@ -63,6 +72,11 @@ impl Marks {
         &self.snapshot.report.findings[place]
     }
 
+    pub fn count(&self, severity: Severity) -> usize {
+        let marks = self.by_file.values().flatten().filter(|mark| mark.remark.is_none());
+        marks.filter(|mark| self.finding(mark.findings[0]).finding.severity == severity).count()
+    }
+
     /// The marks of a file with their diagnostics. An ignore comment counts before it is saved.
     pub fn in_file(&self, file: &Path, view: &View) -> Vec<(&Mark, Diagnostic)> {
         let comments = view.files.open.get(file).map(|document| ignore_comments(&document.source)).unwrap_or_default();
@@ -78,7 +92,11 @@ impl Marks {
         let located = self.finding(mark.findings[0]);
         let it = &located.finding;
         let (severity, message, related) = match &mark.remark {
-            None => (it.severity, message(located), related(located, view)),
+            None => {
+                let others: Vec<&str> =
+                    mark.findings[1..].iter().map(|&at| &*self.finding(at).finding.summary).collect();
+                (it.severity, message(located, &others), related(located, view))
+            }
             // The finding is counted where it is thrown.
             Some(remark) => {
                 let places = mark.findings.iter().map(|&place| self.finding(place));
@@ -141,13 +159,16 @@ fn first_line(file: &Path) -> FileRange {
     text.range(text.line(1).unwrap_or_default())
 }
 
-fn message(located: &Located) -> String {
+/// `others` are the summaries of the findings that share its token and its cause.
+fn message(located: &Located, others: &[&str]) -> String {
     let it = &located.finding;
     let mut lines = vec![it.summary.clone()];
     lines.extend(located.range.is_none().then(|| format!("in {}", frame(&it.place))));
     let thrown = it.throws.iter().flat_map(throwable_lines).enumerate();
     lines.extend(thrown.map(|(nth, line)| if nth == 0 { format!("throws: {line}") } else { line }));
     lines.extend(it.notes.iter().filter(|(kind, _)| *kind != "searched").map(|(kind, text)| format!("{kind}: {text}")));
+    lines.extend(others.iter().take(MOST_OTHERS).map(|summary| format!("also: {summary}")));
+    lines.extend((others.len() > MOST_OTHERS).then(|| format!("also: {} more", others.len() - MOST_OTHERS)));
     lines.extend(it.help.iter().map(|help| format!("help: {help}")));
     lines.extend(located.stale.then(|| "stale: this file has changed since it was compiled".to_owned()));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")

@@ -198,8 +198,7 @@ impl Editor {
 
     fn set_status(&mut self, root: &Path, state: State, message: &str) -> Option<()> {
         let project = self.projects.get_mut(root)?;
-        let report = &project.marks.snapshot.report;
-        let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
+        let (errors, warnings) = (project.marks.count(Severity::Error), project.marks.count(Severity::Warning));
         let status = Status { root: self.files.uri(root)?, state, message: printable_lines(message), errors, warnings };
         let earlier = project.status.replace(status.clone());
         if earlier.as_ref() == Some(&status) {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::hosts::{self, Host};
 use super::{JvmOptions, Packaging, PathEntry, Program, Project, described};
+use crate::classfile::descriptor::internal;
 use crate::classpath::{Entry, Location, Manifest, Store};
 
 struct Archive {
@@ -35,12 +36,18 @@ pub(super) fn read(project: &mut Project, path: &Path) -> Result<()> {
     let (mut entries, own) = match archive.base() {
         Some(base) => archive.nested_entries(base, is_boot),
         None => {
-            // Nothing tells a shaded jar's own classes from its libraries, so only what runs is judged.
-            let shaded = launcher.as_ref().filter(|main| archive.is_shaded(main));
-            program.mains.extend(shaded.cloned());
             program.packaging = if launcher.is_some() { Packaging::Application } else { Packaging::Library };
-            let own = shaded
-                .map_or("every class".to_owned(), |main| format!("all that {main} reaches, as the jar is shaded"));
+            let own = match project.settings.main.first().or(launcher.as_ref()).filter(|main| archive.is_shaded(main)) {
+                Some(main) => {
+                    program.mains.push(main.clone());
+                    // A class with no package says nothing of which others are its kin.
+                    let tells_kin = main.contains('.') || archive.count_projects() > 1;
+                    program.shaded_around = tells_kin.then(|| internal(main));
+                    let kin = if tells_kin { " in its own packages" } else { "" };
+                    format!("what {main} reaches{kin}, as the jar is shaded")
+                }
+                None => "every class".to_owned(),
+            };
             (vec![PathEntry::new(path, true)], own)
         }
     };
@@ -125,11 +132,13 @@ impl Archive {
 
     /// Whether it holds more than one project's code.
     fn is_shaded(&self, main: &str) -> bool {
-        let poms = self
-            .entry
-            .files()
-            .filter(|(_, name)| name.starts_with("META-INF/maven/") && name.ends_with("/pom.properties"));
-        poms.count() > 1 || self.entry.classes().any(|(_, class)| !same_domain(class, &main.replace('.', "/")))
+        self.count_projects() > 1 || self.entry.classes().any(|(_, class)| !same_domain(class, &internal(main)))
+    }
+
+    /// Those that Maven built leave their coordinates.
+    fn count_projects(&self) -> usize {
+        let is_pom = |name: &str| name.starts_with("META-INF/maven/") && name.ends_with("/pom.properties");
+        self.entry.files().filter(|(_, name)| is_pom(name)).count()
     }
 
     /// `java -jar` reads these from the manifest.

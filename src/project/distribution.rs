@@ -1,6 +1,7 @@
 //! An unpacked distribution: a `lib` folder of jars, often with start scripts in `bin`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -8,7 +9,9 @@ use rayon::prelude::*;
 use super::archive::same_domain;
 use super::text::Text;
 use super::{PathEntry, Program, Project, described, hosts, paths};
-use crate::classpath::Store;
+use crate::classfile::descriptor::internal;
+use crate::classfile::{Signature, Trust};
+use crate::classpath::{Entry, Store};
 
 /// The jars of the distribution in a folder, which may be its `lib` itself.
 pub(super) fn jars(project: &mut Project) -> Result<Vec<PathBuf>> {
@@ -24,7 +27,7 @@ pub(super) fn read(project: &mut Project, mut jars: Vec<PathBuf>) -> Result<()> 
     let store = Store::default();
     let opened = jars.par_iter().map(|jar| store.open(&jar.into(), 8)).collect::<Result<Vec<_>>>()?;
 
-    let is_class = |name: &&str| opened.iter().flatten().any(|jar| jar.find_class(&name.replace('.', "/")).is_some());
+    let is_class = |name: &&str| opened.iter().flatten().any(|jar| jar.find_class(&internal(name)).is_some());
     let words = script.split(|character: char| !character.is_alphanumeric() && !"._$".contains(character));
     let mut mains: Vec<&str> = project.settings.main.iter().map(String::as_str).collect();
     if mains.is_empty() {
@@ -40,8 +43,8 @@ pub(super) fn read(project: &mut Project, mut jars: Vec<PathBuf>) -> Result<()> 
         .take_while(|part| !part.starts_with(|it: char| it.is_ascii_digit()))
         .collect::<Vec<_>>()
         .join("-");
-    let is_own = |(jar, opened): (&PathBuf, &Option<std::sync::Arc<crate::classpath::Entry>>)| {
-        let is_kin = |class: &str| mains.iter().any(|main| same_domain(class, &main.replace('.', "/")));
+    let is_own = |(jar, opened): (&PathBuf, &Option<Arc<Entry>>)| {
+        let is_kin = |class: &str| mains.iter().any(|main| same_domain(class, &internal(main)));
         let is_named = described::name_of(jar).strip_prefix(&stem).is_some_and(|rest| rest.starts_with(['-', '.']));
         is_named || opened.as_ref().is_some_and(|opened| opened.classes().any(|(_, class)| is_kin(class)))
     };
@@ -62,9 +65,8 @@ pub(super) fn read(project: &mut Project, mut jars: Vec<PathBuf>) -> Result<()> 
     Ok(())
 }
 
-fn has_main_method(jars: &[Option<std::sync::Arc<crate::classpath::Entry>>], class: &str) -> bool {
-    use crate::classfile::{Signature, Trust};
-    let name = class.replace('.', "/");
+fn has_main_method(jars: &[Option<Arc<Entry>>], class: &str) -> bool {
+    let name = internal(class);
     let file = jars.iter().flatten().find_map(|jar| jar.class(jar.find_class(&name)?, Trust::Checked).ok());
     file.is_some_and(|file| file.find_method(Signature::new("main", "([Ljava/lang/String;)V")).is_some())
 }

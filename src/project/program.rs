@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::JvmOptions;
+use super::archive::same_domain;
 use crate::classpath::Location;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +24,8 @@ pub struct Program {
     pub mains: Vec<String>,
     /// Patterns over binary names: more roots beside `mains`.
     pub entries: Vec<String>,
+    /// For a shaded jar, the internal name of its main class: only the classes near that are own code.
+    pub shaded_around: Option<String>,
     pub packaging: Packaging,
     /// Patterns over binary names: classes that the run-time host supplies.
     pub supplied: Vec<String>,
@@ -44,6 +47,12 @@ impl Program {
     /// The entries of all its loaders.
     pub fn running(&self) -> impl Iterator<Item = &PathEntry> {
         self.loaders.iter().flat_map(|loader| &loader.entries)
+    }
+
+    /// Whether the class of this internal name, in an entry that is `own`, is own code.
+    pub fn owns(&self, class: &str) -> bool {
+        let is_relocated = || class.split('/').any(|part| ["shaded", "shadow", "repackaged"].contains(&part));
+        self.shaded_around.as_ref().is_none_or(|main| class == main || same_domain(class, main) && !is_relocated())
     }
 
     /// What only the compiler sees.

@@ -158,7 +158,8 @@ fn other_places(story: &[&Located], most: usize) -> Vec<String> {
     for other in others {
         let summary = &other.finding.summary;
         let headline = if summary == said { String::new() } else { format!(": {}", printable(summary)) };
-        lines.push(format!("at {}{headline}", place_of(other)));
+        let is_here = other.range.is_some() && other.range == story[0].range;
+        lines.push(if is_here { format!("here{headline}") } else { format!("at {}{headline}", place_of(other)) });
         said = summary;
     }
     lines.extend((left_out > 0).then(|| format!("and {} (--all lists them)", counted(left_out, "more place"))));

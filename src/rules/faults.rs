@@ -98,7 +98,7 @@ fn place(vm: &Vm, anchor: &Anchor) -> Place {
     match anchor {
         Anchor::Site(site) => Place::at(vm, *site),
         Anchor::Class { name, origin } => {
-            let own = vm.declaration_of(*origin).is_some_and(|entry| entry.own);
+            let own = vm.is_own(*origin);
             let place =
                 vm.class_file(name, *origin).map_or_else(|_| Place::default(), |file| Place::declared_in(&file, own));
             Place { class: dotted(name), own, ..place }

@@ -59,7 +59,7 @@ impl Inputs {
 impl Found {
     /// `texts` stand in for their files, and each other source that is read joins them.
     pub fn locate(self, programs: &[Program], texts: &Compiled) -> Report {
-        let coverage = self.coverage();
+        let coverage = self.coverage(programs);
         let located = (programs.iter().zip(self.by_program))
             .flat_map(|(program, outcome)| Located::all(outcome.findings, &Sources::new(program, texts)));
         Report::new(located.collect(), coverage)
@@ -70,13 +70,17 @@ impl Found {
     }
 
     /// Counts a folder or jar once, however many programs share it.
-    pub fn coverage(&self) -> Coverage {
+    pub fn coverage(&self, programs: &[Program]) -> Coverage {
         let (mut owned, mut jars) = (FxHashSet::default(), FxHashSet::default());
         let own = self.entries().filter(|(entry, own)| *own && owned.insert(&entry.location));
         let is_folder = |it: &Entry| it.is_folder() || it.location.inner.as_ref().is_some_and(|it| it.ends_with('/'));
+        // A shaded jar is always the only program.
         Coverage {
             programs: self.by_program.len(),
-            own_classes: own.map(|(entry, _)| entry.classes().count()).sum(),
+            own_classes: own
+                .flat_map(|(entry, _)| entry.classes())
+                .filter(|(_, class)| programs[0].owns(class))
+                .count(),
             jars: self.entries().filter(|(entry, _)| !is_folder(entry) && jars.insert(&entry.location)).count(),
             initializers: self.by_program.iter().map(|it| it.coverage.initializers).sum(),
             initializers_not_followed: self.by_program.iter().map(|it| it.coverage.initializers_not_followed).sum(),

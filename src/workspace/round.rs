@@ -142,7 +142,7 @@ impl Owner {
         let has_stale_findings = self.checker.publish(&self.context, project, true)?;
         let Some(last) = &self.checker.last else { return Ok(Next::Rest) };
         self.reader.watch_unlisted(&self.context, &last.found.unlisted())?;
-        let Coverage { own_classes: classes, jars, .. } = last.found.coverage();
+        let Coverage { own_classes: classes, jars, .. } = last.found.coverage(&project.programs);
         Ok(match &project.readiness {
             Readiness::Stale(why) => self.rest_unbuilt(State::Stale, why),
             _ if self.is_edited || has_stale_findings => {

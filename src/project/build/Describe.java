@@ -15,6 +15,7 @@ import static dryload.Plugins.words;
 
 import java.io.File;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -156,14 +157,21 @@ public class Describe extends AbstractMavenLifecycleParticipant {
             addExcluded(project, result.getDependencyGraph(), present, omitted);
         }
 
-        main.putAll(map("items", items, "omitted", omitted, "unresolved", unresolved, "jvm_args", jvmArguments(project)));
+        main.putAll(map("task", selector(project), "items", items, "omitted", omitted, "unresolved", unresolved, "jvm_args", jvmArguments(project)));
         testItems.add(0, map("file", project.getBuild().getOutputDirectory(), "compile", true, "runtime", true));
-        test.putAll(map("items", testItems, "omitted", omitted,
+        test.putAll(map("task", selector(project), "items", testItems, "omitted", omitted,
                 "jvm_args", words(values(project, APACHE + "surefire-plugin", "argLine"), project.getProperties().getProperty("argLine"))));
         String launched = first(values(project, "org.openjfx:javafx-maven-plugin", "mainClass"), "");
         return map("name", project.getArtifactId(), "folder", project.getBasedir(), "build_file", project.getFile(),
                 "kind", kind, "jdk", jdk(toolchains, session, project), "source_sets", Arrays.asList(main, test),
                 "main_module", launched.contains("/") ? launched.split("/")[0] : null);
+    }
+
+    /** For `-pl`. Maven does not count a sibling on the annotation processor path among what a module needs. */
+    private String selector(MavenProject project) {
+        List<String> processors = values(project, APACHE + "compiler-plugin", "artifactId");
+        return reactor.values().stream().filter(it -> it.equals(project) || processors.contains(it.getArtifactId()))
+                .map(it -> it.getGroupId() + ":" + it.getArtifactId()).collect(Collectors.joining(","));
     }
 
     private static boolean isOnClassPath(Artifact artifact) {
@@ -259,10 +267,11 @@ public class Describe extends AbstractMavenLifecycleParticipant {
     }
 
     private static String fileOf(InputLocation location) {
-        return location == null || location.getSource() == null ? null : location.getSource().getLocation();
+        String source = location == null || location.getSource() == null ? null : location.getSource().getLocation();
+        // Maven 4 gives a URI.
+        return source != null && source.startsWith("file:") ? Paths.get(URI.create(source)).toString() : source;
     }
 
-    /** Maven's position is the end of the start tag, which is where the element's text begins. */
     private static Object place(InputLocation location) {
         if (fileOf(location) == null || location.getLineNumber() < 1) return null;
         Object position = map("line", location.getLineNumber(), "column", Math.max(1, location.getColumnNumber()));

@@ -45,7 +45,7 @@ final class Plugins {
                 .map(resource -> inside(project, resource.getDirectory())).collect(Collectors.toList());
         return map("name", name, "outputs", Arrays.asList(output), "resources", resources,
                 "sources", sources.stream().map(path -> inside(project, path)).distinct().collect(Collectors.toList()),
-                "build_folder", project.getBuild().getDirectory(), "task", project.getGroupId() + ":" + project.getArtifactId());
+                "build_folder", project.getBuild().getDirectory());
     }
 
     static String kind(MavenProject project) {

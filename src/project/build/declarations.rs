@@ -59,9 +59,12 @@ impl Poms {
     fn widen(&mut self, place: &mut Option<FileRange>) {
         *place = place.take().filter(|place| !has_suffix(&place.file, &["pom"])).and_then(|place| {
             let text = self.texts.entry(place.file.clone()).or_insert_with(|| Text::read(&place.file).ok()).as_ref()?;
-            let line = text.line(place.start.line)?;
-            let near = text.content.ceil_char_boundary(text.offset(place.start)? + 1).min(line.end);
-            let start = line.start + text.content[line.start..near].rfind('>')? + 1;
+            let at = text.offset(place.start)?;
+            // Maven 4 points at the tag's start, and Maven 3 at its end or just past that.
+            let start = match text.content.as_bytes()[at..] {
+                [b'<', next, ..] if next != b'/' => at + text.content[at..].find('>')? + 1,
+                _ => text.content[..text.content.ceil_char_boundary(at + 1)].rfind('>')? + 1,
+            };
             Some(text.range(start..start + text.content[start..].find('<')?))
         });
     }

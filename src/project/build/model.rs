@@ -63,7 +63,7 @@ pub(super) struct SourceSet {
     pub build_folder: PathBuf,
     /// The jar that stands for `outputs` on other modules' class paths.
     pub archive: Option<PathBuf>,
-    /// What builds it and all that it runs with: a Gradle task, or a project for Maven's `-pl`.
+    /// What builds it and all that it runs with: a Gradle task, or projects for Maven's `-pl`.
     pub task: String,
     /// In the order of the run-time class path, without `outputs`.
     pub items: Vec<Item>,

@@ -201,9 +201,11 @@ impl<'a> Vm<'a> {
         }
     }
 
-    /// Whether that folder or jar holds the user's own code.
+    /// Whether that file is the user's own code.
     pub fn is_own(&self, origin: Origin) -> bool {
-        matches!(origin, Origin::Path(..)) && self.declaration_of(origin).is_some_and(|entry| entry.own)
+        let Origin::Path(loader, found) = origin else { return false };
+        let name = || self.loader(loader).path.entry(found).name(found.file).trim_end_matches(".class");
+        self.declaration_of(origin).is_some_and(|entry| entry.own && self.program.owns(name()))
     }
 
     /// Every class in an own folder or jar, shadowed or not, in class path order.
@@ -213,7 +215,8 @@ impl<'a> Vm<'a> {
             for (slot, opened) in (0..).zip(loader.path.slots()) {
                 if opened.listed.is_some_and(|place| spec.entries[place].own) {
                     let origin = |file| Origin::Path(loader.id, Found { slot, file });
-                    classes.extend(opened.entry.classes().map(|(file, name)| (name, loader.id, origin(file))));
+                    let own = opened.entry.classes().filter(|(_, name)| self.program.owns(name));
+                    classes.extend(own.map(|(file, name)| (name, loader.id, origin(file))));
                 }
             }
         }

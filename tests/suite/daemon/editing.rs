@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, bytes, edited, uri};
 use super::shop::*;
-use crate::support::{scratch, write};
+use crate::support::{compile, jar, scratch, write};
 
 fn started(shop: &Shop) -> (Client, Value) {
     let mut client = Client::start(&shop.root);
@@ -76,6 +76,21 @@ fn related_information_holds_the_stack_trace() {
         frames.collect::<Vec<_>>(),
         [("shop.Cart.share(Cart.java:6)", 5), ("shop.Cart.<clinit>(Cart.java:5)", 4)]
     );
+}
+
+#[test]
+fn one_call_that_meets_several_classes_of_one_absent_jar_is_one_diagnostic() {
+    let shop = Shop::new();
+    let gone = "package gone; public class Gone { public static class A {} public static class B {} }";
+    let (folder, body) = (scratch(), "new gone.Gone.A(); new gone.Gone.B(); return \"$\"");
+    write(folder.path().join("src/gone/Gone.java"), gone);
+    write(folder.path().join("src/money/Money.java"), MONEY.replace("return \"$\"", body));
+    compile(17, &folder.path().join("src"), &folder.path().join("out"), &[], &[]).unwrap();
+    fs::remove_dir_all(folder.path().join("out/gone")).unwrap();
+    jar(&folder.path().join("out"), &shop.root.join("lib/money.jar"));
+    let (client, diagnostic) = started(&shop);
+    assert!(diagnostic["message"].as_str().unwrap().contains("\nalso: gone.Gone$B"), "{diagnostic}");
+    assert_eq!(client.statuses[&shop.root]["errors"], 1);
 }
 
 #[test]

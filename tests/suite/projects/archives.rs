@@ -14,7 +14,8 @@ public class Main {
 }
 -- src/org/lib/Used.java --
 package org.lib;
-public class Used { public static void run() {} }
+public class Used { public static void run() { try { Adapter.run(); } catch (LinkageError e) {} } static int a = B.b + 1; }
+class B { static int b = Used.a + 1; }
 -- src/org/lib/Adapter.java --
 package org.lib;
 public class Adapter { public static void run() { new org.optional.Absent(); } }
@@ -32,7 +33,12 @@ fn a_shaded_jar_is_judged_from_its_main_class_and_a_thin_one_with_its_manifest()
     jar(&project.path("out"), &project.path("shaded.jar"));
     project.java(&["-jar", "shaded.jar"]).expect_status(0);
     assert!(alarms(&project.check(&["shaded.jar"]).expect_status(0)).is_empty());
-    assert_says(&project.dryload(&["show", "shaded.jar"]).stdout, "all that com.acme.Main reaches");
+    let as_own = alarms(&project.check(&["--classes", "shaded.jar"]));
+    assert!(
+        as_own.iter().any(|alarm| alarm["rule"] == "init-cycle"),
+        "a library's cycle is only hidden as a library's"
+    );
+    assert_says(&project.dryload(&["show", "shaded.jar"]).stdout, "what com.acme.Main reaches in its own packages");
 
     fs::remove_dir_all(project.path("out/org")).unwrap();
     write(project.path("out/META-INF/MANIFEST.MF"), "Main-Class: com.acme.Main\nClass-Path: lib/used.jar\n");

@@ -25,6 +25,34 @@ fn maven() {
 }
 
 #[test]
+fn a_module_of_a_flat_maven_build_brings_its_siblings() {
+    let pom = |name: &str, rest: &str| {
+        format!(
+            "-- {name}/pom.xml --\n<project><modelVersion>4.0.0</modelVersion><artifactId>{name}</artifactId>{rest}</project>\n"
+        )
+    };
+    let all = "<groupId>flat</groupId><version>1</version><packaging>pom</packaging>
+        <modules><module>../processor</module><module>../words</module><module>../app</module></modules>
+        <properties><maven.compiler.release>17</maven.compiler.release></properties>
+        <build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin></plugins></build>";
+    let sibling = |name: &str| format!("<groupId>flat</groupId><artifactId>{name}</artifactId><version>1</version>");
+    let parent = format!("<parent>{}<relativePath>../all</relativePath></parent>", sibling("all"));
+    let app = format!(
+        "{parent}<dependencies><dependency>{}<scope>provided</scope></dependency></dependencies>
+        <build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><configuration>
+        <annotationProcessorPaths><path>{}</path></annotationProcessorPaths></configuration></plugin></plugins></build>",
+        sibling("words"),
+        sibling("processor")
+    );
+    let sources = "-- processor/src/main/java/Processor.java --\nclass Processor {}
+-- words/src/main/java/Words.java --\nclass Words {}
+-- app/src/main/java/Main.java --\nclass Main { public static void main(String[] a) { new Words(); } }";
+    let poms = [pom("all", all), pom("processor", &parent), pom("words", &parent), pom("app", &app)];
+    let alarm = only_alarm(&Fixture::new(&(poms.concat() + sources)).check(&["app"]).expect_status(1));
+    assert_eq!(alarm["fixes"][0]["title"], "change words's scope from provided to compile");
+}
+
+#[test]
 fn gradle() {
     let project = Fixture::of("layouts", Tool::Gradle);
     let toolchain = format!("-Dorg.gradle.java.installations.paths={}", text(&jdk(11)));
