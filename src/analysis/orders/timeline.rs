@@ -235,7 +235,7 @@ impl<'t> Timeline<'t> {
                     let is_open = |it: &ClassId| open.contains(it) && self.vm.class(*it).initializer().is_some();
                     if let Some(supertype) = self.vm.initialized_before(subtype).find(is_open)
                         && self.vm.class(supertype).own
-                        && !self.vm.class(subtype).file.nesting().is_some_and(|it| it.simple_name.is_none())
+                        && self.vm.class(subtype).file.nesting().is_none_or(|it| it.simple_name.is_some())
                         && inversions.len() < MOST_KEPT
                         && !inversions.iter().any(|it| it.subtype() == subtype)
                         && let Some(mut ring) = self.ring(event, supertype)
