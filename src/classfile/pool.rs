@@ -24,6 +24,10 @@ pub(super) const INVOKE_DYNAMIC: u8 = 18;
 pub(super) const MODULE: u8 = 19;
 pub(super) const PACKAGE: u8 = 20;
 
+/// A bit for each tag of a symbolic reference whose resolution is remembered.
+const REFERENCES: u32 =
+    1 << CLASS | 1 << FIELD | 1 << METHOD | 1 << INTERFACE_METHOD | 1 << METHOD_HANDLE | 1 << METHOD_TYPE;
+
 /// By tag, the size of an entry's fixed part, and the version that brought it.
 const LAYOUTS: [Option<(u8, u16)>; 256] = {
     let (mut layouts, mut tag) = ([None; 256], 0);
@@ -49,6 +53,7 @@ const LAYOUTS: [Option<(u8, u16)>; 256] = {
 pub struct Pool {
     bytes: Box<[u8]>,
     slots: Box<[Slot]>,
+    references: u16,
     /// The Utf8 entries that are not plain, by index. Most are a compiler's metadata, and never asked for.
     decoded: Box<[(u16, OnceLock<Box<str>>)]>,
 }
@@ -62,7 +67,7 @@ struct Slot {
     is_plain: bool,
     /// The first two bytes after the tag.
     first: u16,
-    /// The next two bytes; for Utf8, Long and Double, their offset.
+    /// The next two bytes, and above them a reference's number. For Utf8, Long and Double, their offset.
     rest: u32,
 }
 
@@ -168,7 +173,7 @@ impl Pool {
             return refuse("Illegal constant pool size 0".into());
         }
         let (mut slots, mut decoded) = (vec![Slot::default(); count].into_boxed_slice(), Vec::new());
-        let (mut index, mut offset) = (1, reader.position());
+        let (mut index, mut offset, mut references) = (1, reader.position(), 0);
         while index < count {
             // The flags and the name follow the pool, so this much is there in any whole file.
             let Some(&[tag, a, b, c, d]) = bytes.get(offset..).and_then(<[u8]>::first_chunk) else {
@@ -194,7 +199,8 @@ impl Pool {
                     decoded.push((index as u16, OnceLock::new()));
                 }
             } else if size < 8 {
-                slot.rest = u16::from_be_bytes([c, d]).into();
+                slot.rest = u32::from_be_bytes([0, 0, c, d]) | u32::from(references) << 16;
+                references += (REFERENCES >> tag & 1) as u16;
             } else if index + 1 == count {
                 return refuse(format!("Invalid constant pool entry {index}"));
             }
@@ -202,7 +208,7 @@ impl Pool {
             index += 1 + size / 8;
         }
         match offset <= bytes.len() {
-            true => Ok((Pool { bytes, slots, decoded: decoded.into() }, offset)),
+            true => Ok((Pool { bytes, slots, references, decoded: decoded.into() }, offset)),
             false => Err(FormatError::truncated()),
         }
     }
@@ -214,6 +220,18 @@ impl Pool {
     /// One more than the highest index.
     pub fn count(&self) -> u16 {
         self.slots.len() as u16
+    }
+
+    /// How many entries name a class, a member, a method handle or a method type: about a quarter.
+    pub fn reference_count(&self) -> u16 {
+        self.references
+    }
+
+    /// An entry's place among those.
+    #[inline(always)]
+    pub fn reference_number(&self, index: u16) -> Option<usize> {
+        let slot = self.slot(index);
+        (REFERENCES >> slot.tag & 1 == 1).then_some(slot.rest as usize >> 16)
     }
 
     #[inline(always)]
@@ -329,7 +347,7 @@ impl Pool {
     /// `None` if there is no entry at `index`, or it points at entries of the wrong kind.
     pub fn get(&self, index: u16) -> Option<Constant<'_>> {
         let Slot { tag, first, rest, .. } = self.slot(index);
-        let narrow = || u32::from(first) << 16 | rest;
+        let narrow = || u32::from(first) << 16 | rest & 0xffff;
         let wide = || Reader::at(&self.bytes, rest as usize - 2).u64();
         Some(match tag {
             UTF8 => Constant::Utf8(self.utf8(index)?),

@@ -64,7 +64,7 @@ pub struct Class {
     pub(super) final_methods: Box<[u16]>,
     pub(super) linked: OnceLock<Result<(), Failure>>,
     pub(super) nest_host: OnceLock<ClassId>,
-    /// What each constant pool entry has resolved to.
+    /// What each reference in the constant pool has resolved to.
     pub(super) resolved: OnceLock<Box<[AtomicU64]>>,
 }
 

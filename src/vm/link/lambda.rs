@@ -78,7 +78,8 @@ impl Vm<'_> {
             let is_bridge = |index| from.file.pool.get(index) == Some(Constant::MethodType(method.descriptor()));
             method.name() == site.name && (method.descriptor() == lambda.descriptor || extras().any(is_bridge))
         };
-        let markers = extras().filter_map(|index| self.resolve_class(from, index).ok());
+        let markers = extras().filter(|&index| from.file.pool.class(index).is_some());
+        let markers = markers.filter_map(|index| self.resolve_class(from, index).ok());
         let supertypes: Vec<ClassId> = markers.chain([lambda.interface, object]).collect();
         let is_inherited = |method: &Method| {
             let mut found = supertypes.iter().filter_map(|&it| self.look_up_method(it, method.signature()));

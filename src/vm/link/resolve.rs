@@ -135,9 +135,9 @@ pub(super) fn remember(
     index: u16,
     resolve: impl FnOnce() -> Result<(ClassId, u16), Failure>,
 ) -> Result<(ClassId, u16), Failure> {
-    let slot = from.resolved.get().and_then(|slots| slots.get(usize::from(index)));
-    match slot.map_or(0, |slot| slot.load(Ordering::Acquire)) {
-        0 => resolve_first(from, index, resolve),
+    let number = from.file.pool.reference_number(index).ok_or(Thrown::Unknown)?;
+    match from.resolved.get().map_or(0, |slots| slots[number].load(Ordering::Acquire)) {
+        0 => resolve_first(from, number, resolve),
         packed => Ok((ClassId(packed as u32), (packed >> 32) as u16)),
     }
 }
@@ -145,11 +145,12 @@ pub(super) fn remember(
 #[inline(never)]
 fn resolve_first(
     from: &Class,
-    index: u16,
+    number: usize,
     resolve: impl FnOnce() -> Result<(ClassId, u16), Failure>,
 ) -> Result<(ClassId, u16), Failure> {
     let (class, member) = resolve()?;
-    let slots = from.resolved.get_or_init(|| (0..from.file.pool.count()).map(|_| AtomicU64::new(0)).collect());
-    slots[usize::from(index)].store(FILLED | u64::from(member) << 32 | u64::from(class.0), Ordering::Release);
+    let slots =
+        from.resolved.get_or_init(|| (0..from.file.pool.reference_count()).map(|_| AtomicU64::new(0)).collect());
+    slots[number].store(FILLED | u64::from(member) << 32 | u64::from(class.0), Ordering::Release);
     Ok((class, member))
 }
