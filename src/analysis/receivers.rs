@@ -80,8 +80,8 @@ impl Search<'_, '_> {
         flow.uses_of(value).next()?;
         let (class, is_exact) = match self.conditions.known(flow, &none, value) {
             Some(Known::Object(class)) => (class, true),
-            Some(_) => return None,
-            None => declared().map(|class| (class, vm.class(class).flags.is_final()))?,
+            Some(Known::Null) => return None,
+            _ => declared().map(|class| (class, vm.class(class).flags.is_final()))?,
         };
         vm.supertypes(class).find(|supertype| !supertype.own && !supertype.is_jdk())?;
         let mismatch = self.follow(flow, &none, value, &Object::Of(class), 0)?;
