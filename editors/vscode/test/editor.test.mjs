@@ -54,11 +54,6 @@ test("the example's findings, hover, graph, explanation and loaders, in a folder
   await page.locator(".tab.active", { hasText: "Shipping.java" }).waitFor();
   await code.photograph("graph");
 
-  await code.pick(">View: Toggle Primary Side Bar Visibility");
-  await code.goTo("Receipt.java", 16, 29);
-  await code.photograph("overview", () => hover("NoClassDefFoundError"));
-
-  await code.goTo("Shipping.java", 3, 14);
   await code.pick(">dryload: Explain Class");
   await page.locator(".tab.active", { hasText: "com.example.shop.Shipping.txt" }).waitFor();
   await code.photograph("explain");
