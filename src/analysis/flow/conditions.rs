@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::failures::Throwers;
 use super::values::OPTIONAL;
-use super::{Facts, Flow, Step, Value, fields};
+use super::{Facts, Flow, Step, Value, class_name_in, fields};
 use crate::classfile::{Instruction, Invoke};
 use crate::vm::init::{Expression, Initializers, Known};
 use crate::vm::link::Resolved;
@@ -34,6 +34,7 @@ pub struct Conditions<'a> {
     /// The call depth is in the key, as it bounds what a flow knows.
     flows: Cache<(MethodId, Arguments, u8), Option<Arc<Flow<'a>>>>,
     whole_flows: Cache<MethodId, Option<Arc<Flow<'a>>>>,
+    probes: Cache<MethodId, bool>,
     writers: Cache<FieldId, Option<Arc<[MethodId]>>>,
 }
 
@@ -47,8 +48,8 @@ pub(super) struct Call<'c, 'a> {
 
 impl<'a> Conditions<'a> {
     pub fn new(initializers: &'a Initializers<'a>) -> Self {
-        let (flows, whole_flows, writers) = Default::default();
-        Conditions { vm: initializers.vm, initializers, flows, whole_flows, writers }
+        let (flows, whole_flows, probes, writers) = Default::default();
+        Conditions { vm: initializers.vm, initializers, flows, whole_flows, probes, writers }
     }
 
     /// The part of a method that can run here, when it is given these arguments.
@@ -76,8 +77,22 @@ impl<'a> Conditions<'a> {
             && flow.uses_of(Value::Result(step.pc)).next().is_some_and(is_idle)
     }
 
+    /// Whether a method names or uses something that is absent.
+    pub(super) fn is_probe(&self, method: Method) -> bool {
+        let (vm, class) = (self.vm, method.class);
+        let misses = |(_, instruction)| match instruction {
+            Instruction::Ldc(index)
+                if class_name_in(class, index).is_some_and(|name| vm.locate(class.loader, &name).is_none()) =>
+            {
+                true
+            }
+            _ => vm.link_instruction(method, instruction).is_err(),
+        };
+        remember(&self.probes, method.id, || method.code().is_some_and(|code| code.instructions().any(misses)))
+    }
+
     pub(super) fn writers(&self, field: FieldId) -> Option<Arc<[MethodId]>> {
-        remember(&self.writers, field, || fields::writers(self.vm, self.vm.field(field)).map(Arc::from))
+        remember(&self.writers, field, || fields::writers(self, self.vm.field(field)).map(Arc::from))
     }
 
     /// Turns an enum constant into an object of its exact class.

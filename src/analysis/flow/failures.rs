@@ -44,7 +44,7 @@ impl Facts for Call<'_, '_> {
             thrown.is_some_and(|thrown| self.depth > 0 || caught(thrown))
         };
         let is_watched = self.depth > 0 || flow.code.handlers().any(|handler| handler.covers(step.pc));
-        Throwers(self.vm).completes(flow, step) && !(is_watched && is_expected())
+        Throwers(self.vm).completes(flow, step) && !(is_watched && is_expected()) && !self.is_refused(flow, step)
     }
 
     /// A handler for a failure to load or link runs only where that failure can happen.
@@ -104,22 +104,40 @@ impl Call<'_, '_> {
         name.map_or_else(|| self.callee_failure(flow, step), |name| vm.core_class(name).ok())
     }
 
+    /// Whether `step` calls a check, such as `ensureAvailable()` or `checkState(HAS_B)`, that throws here.
+    fn is_refused(&self, flow: &Flow, step: &Step) -> bool {
+        let is_check = |callee: Method| {
+            let takes_test = descriptor::parameters(callee.descriptor()).next().is_none_or(|first| first == "Z");
+            takes_test
+                && callee.descriptor().ends_with('V')
+                && !callee.class.is_jdk()
+                && callee.code().is_some_and(|code| {
+                    code.bytes.len() <= MAX_CALLEE_BYTES && code.instructions().any(|it| it.1 == Instruction::Throw)
+                })
+        };
+        self.depth == 0
+            && callee(self.vm, flow, step).is_some_and(is_check)
+            && self.walk_callee(flow, step).is_some_and(|(inner, _)| !inner.can_return())
+            && self.callee_failure(flow, step).is_none()
+    }
+
     /// The exception of `Class.getMethod` and its like, if no member can match.
     fn absent_member(&self, flow: &Flow, step: &Step) -> Option<&'static str> {
-        let callee = flow.member(step).filter(|callee| callee.class == "java/lang/Class")?;
-        let wants_method = match callee.name {
-            "getMethod" | "getDeclaredMethod" => true,
-            "getField" | "getDeclaredField" => false,
+        let callee = flow.member(step)?;
+        let (wants_method, operands) = match (callee.class, callee.name) {
+            ("java/lang/Class", "getMethod" | "getDeclaredMethod") => (true, &step.operands[..]),
+            ("java/lang/Class", "getField" | "getDeclaredField") => (false, &step.operands[..]),
+            ("java/lang/invoke/MethodHandles$Lookup", "findVirtual" | "findStatic") => (true, step.operands.get(1..)?),
             _ => return None,
         };
-        let operand = |place: usize| self.known(flow, *step.operands.get(place)?);
+        let operand = |place: usize| self.known(flow, *operands.get(place)?);
         let (Known::Class(class), Known::String(name)) = (operand(0)?, operand(1)?) else { return None };
         let mut supertypes = self.vm.supertypes(class);
         if !wants_method {
             let has_it = supertypes.any(|class| class.fields().any(|field| field.name() == &*name));
             return (!has_it).then_some("java/lang/NoSuchFieldException");
         }
-        let count = flow.length_of(*step.operands.get(2)?);
+        let count = flow.length_of(*operands.get(2)?);
         let fits = |method: Method| {
             method.name() == &*name
                 && count.is_none_or(|count| descriptor::parameters(method.descriptor()).count() == count)

@@ -1,11 +1,11 @@
-//! The value of a field that the interpreter cannot vouch for, from all that its class assigns to it.
+//! Values that are kept in fields, where the interpreter cannot vouch for them.
 
-use super::conditions::{Call, MAX_CALL_DEPTH};
+use super::conditions::{Call, Conditions, MAX_CALL_DEPTH, callee};
 use super::values::agreed;
-use super::{Facts, Flow, Step, Value, class_name_in};
+use super::{Facts, Flow, Lookup, Step, Value, class_name_in};
 use crate::classfile::{Instruction, Kind, descriptor};
 use crate::vm::init::Known;
-use crate::vm::{Field, Method, MethodId, Vm};
+use crate::vm::{Field, Method, MethodId};
 
 impl Call<'_, '_> {
     /// What a field holds if it is final, or keeps a probe's answer, and each assignment gives it the same.
@@ -47,6 +47,26 @@ impl Call<'_, '_> {
         agreed((!field.flags().is_final() && !is_boxed).then_some(default).into_iter().chain(written))
     }
 
+    /// A test that unboxes its answer from a cache or a lazy value is taken to be false, if its class
+    /// looks classes up and the name that it is given, or else each name that it has, is absent.
+    pub(super) fn kept_answer(&self, flow: &Flow, step: &Step, depth: u8) -> Option<Known> {
+        let test = callee(self.vm, flow, step)
+            .filter(|it| !it.class.is_jdk() && matches!(it.descriptor(), "()Z" | "(Ljava/lang/String;)Z"))?;
+        let (class, pool) = (test.class, &test.class.file.pool);
+        let unboxes = |(_, instruction)| matches!(instruction, Instruction::Invoke(_, index) if pool.member(index).is_some_and(|it| it.name == "booleanValue"));
+        test.code()?.instructions().any(unboxes).then_some(())?;
+        (1..pool.count()).filter_map(|index| pool.member(index)).find(|&it| Lookup::may_be(it))?;
+        let names: Vec<String> = match test.descriptor() {
+            "()Z" => (1..pool.count()).filter_map(|index| class_name_in(class, index)).collect(),
+            _ => match self.value(flow, *step.operands.last()?, depth)? {
+                Known::String(name) => vec![descriptor::internal(&name)],
+                _ => return None,
+            },
+        };
+        (!names.is_empty() && names.iter().all(|name| self.vm.locate(class.loader, name).is_none()))
+            .then_some(Known::Int(0))
+    }
+
     fn unboxed(&self, flow: &Flow, boxed: Value) -> Option<Known> {
         match flow.result_of(boxed)? {
             ("valueOf", call) => self.known(flow, *call.operands.first()?).filter(|it| matches!(it, Known::Int(_))),
@@ -57,29 +77,13 @@ impl Call<'_, '_> {
 }
 
 /// `None` if the field is not one that [`Call::assigned`] can tell.
-pub(super) fn writers(vm: &Vm, field: Field) -> Option<Vec<MethodId>> {
-    let has = |method: &Method, test: &dyn Fn(Instruction) -> bool| {
-        method.code().is_some_and(|code| code.instructions().any(|it| test(it.1)))
-    };
+pub(super) fn writers(conditions: &Conditions, field: Field) -> Option<Vec<MethodId>> {
+    let does_write =
+        |method: &Method| method.code().is_some_and(|code| code.instructions().any(|it| writes(*method, it.1, field)));
     let may_write = |method: &Method| !field.flags().is_final() || method.name().starts_with('<');
-    let writers: Vec<Method> = field
-        .class
-        .methods()
-        .filter(may_write)
-        .filter(|method| has(method, &|it| writes(*method, it, field)))
-        .collect();
+    let writers: Vec<Method> = field.class.methods().filter(may_write).filter(does_write).collect();
     // Other classes could write it too, but have no reason to overrule a probe.
-    let is_probe = |method: &Method| {
-        has(method, &|instruction| match instruction {
-            Instruction::Ldc(index)
-                if class_name_in(field.class, index)
-                    .is_some_and(|name| vm.load(field.class.loader, &name).is_err()) =>
-            {
-                true
-            }
-            _ => vm.link_instruction(*method, instruction).is_err(),
-        })
-    };
+    let is_probe = |method: &Method| conditions.is_probe(*method);
     (field.flags().is_final()
         || writers.iter().any(is_probe) && (field.flags().is_static() || field.flags().is_private()))
     .then(|| writers.iter().map(|it| it.id).collect())

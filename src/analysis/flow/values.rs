@@ -18,8 +18,11 @@ impl<'a> Call<'_, 'a> {
         let callee =
             callee(self.vm, flow, step).filter(|callee| !callee.class.is_jdk() && self.depth < MAX_CALL_DEPTH)?;
         let is_on_this = step.operands.first() == Some(&Value::Parameter(0)) && !flow.method.flags().is_static();
-        let is_helper = is_bound(step, callee) || is_on_this && !callee.flags().is_exposed();
-        callee.code().filter(|code| is_helper && code.bytes.len() <= MAX_CALLEE_BYTES)?;
+        callee.code().filter(|code| code.bytes.len() <= MAX_CALLEE_BYTES)?;
+        // An override is not expected to deny what a probe finds.
+        if !(is_bound(step, callee) || is_on_this && !callee.flags().is_exposed() || self.conditions.is_probe(callee)) {
+            return None;
+        }
         let arguments = self.passed(flow, step);
         Some((self.conditions.flow_at_depth(callee.id, &arguments, self.depth + 1)?, arguments))
     }
@@ -49,9 +52,13 @@ impl<'a> Call<'_, 'a> {
         let operand = |place: usize| self.value(flow, *step.operands.get(place)?, depth);
         match step.instruction {
             I::Long(value) => Some(Known::Long(value)),
+            I::Float(value) => Some(Number::Float(value).into()),
+            I::Double(value) => Some(Number::Double(value).into()),
             I::Ldc(index) | I::Ldc2(index) => match class.file.pool.get(index)? {
                 Constant::Integer(value) => Some(Known::Int(value)),
                 Constant::Long(value) => Some(Known::Long(value)),
+                Constant::Float(value) => Some(Number::Float(value).into()),
+                Constant::Double(value) => Some(Number::Double(value).into()),
                 Constant::String(text) => Some(Known::String(class.file.pool.text(text).into())),
                 Constant::Class(_) => vm.resolve_class(class, index).ok().map(Known::Class),
                 _ => None,
@@ -61,14 +68,12 @@ impl<'a> Call<'_, 'a> {
                 let number = |place| match operand(place)? {
                     Known::Int(value) => Some(Number::Int(value)),
                     Known::Long(value) => Some(Number::Long(value)),
+                    Known::Float(bits) => Some(Number::Float(f32::from_bits(bits))),
+                    Known::Double(bits) => Some(Number::Double(f64::from_bits(bits))),
                     _ => None,
                 };
                 let right = if step.operands.len() > 1 { Some(number(1)?) } else { None };
-                match operation.apply(number(0)?, right)? {
-                    Number::Int(value) => Some(Known::Int(value)),
-                    Number::Long(value) => Some(Known::Long(value)),
-                    _ => None,
-                }
+                operation.apply(number(0)?, right).map(Known::from)
             }
             I::InstanceOf(index) => match (vm.resolve_class(class, index), operand(0)) {
                 (Err(_), _) | (_, Some(Known::Null)) => Some(Known::Int(0)),
@@ -88,8 +93,10 @@ impl<'a> Call<'_, 'a> {
                     |known: &Known| !matches!(known, Known::Object(class) if vm.class(*class).flags.is_enum());
                 (evaluated.clone().filter(is_exact))
                     .or_else(|| self.is_named_like_absent(flow, step, depth))
+                    .or_else(|| self.has_module(flow, step, depth))
                     .or_else(|| self.returned(flow, step))
                     .or_else(|| self.assigned(flow, step))
+                    .or_else(|| self.kept_answer(flow, step, depth))
                     .or(evaluated)
                     .or_else(|| self.null_if_absent(flow, value_type(flow, step)?))
             }
@@ -122,6 +129,19 @@ impl<'a> Call<'_, 'a> {
         let Known::String(name) = self.value(flow, step.operands[other], depth)? else { return None };
         (name.contains('.') && self.vm.load(flow.method.class.loader, &internal(&name)).is_err())
             .then_some(Known::Int(0))
+    }
+
+    /// `ModuleLayer.boot().findModule("a").isPresent()`, or `isEmpty()`.
+    fn has_module(&self, flow: &Flow, step: &Step, depth: u8) -> Option<Known> {
+        let test = flow.member(step).filter(|it| it.class == OPTIONAL && matches!(it.name, "isPresent" | "isEmpty"))?;
+        let ("findModule", call) = flow.result_of(step.operands[0])? else { return None };
+        let (("boot", _), Known::String(name)) =
+            (flow.result_of(*call.operands.first()?)?, self.value(flow, *call.operands.get(1)?, depth)?)
+        else {
+            return None;
+        };
+        let is_there = self.vm.modules.iter().any(|module| *module.info.name == *name);
+        Some(Known::Int((is_there == (test.name == "isPresent")).into()))
     }
 
     fn join(&self, flow: &Flow, parts: &[Part], depth: u8) -> Option<Known> {

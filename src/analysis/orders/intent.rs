@@ -122,7 +122,7 @@ fn only_throws(flow: &Flow, pc: u16) -> bool {
 
 /// Whether two values that look alike are alike.
 pub(super) fn is_literal(value: &Shown) -> bool {
-    value.known.as_ref().is_some_and(|known| !matches!(known, Known::Object(_))) || value.text.parse::<f64>().is_ok()
+    value.known.as_ref().is_some_and(|known| !matches!(known, Known::Object(_)))
 }
 
 fn accesses(vm: &Vm, method: Method, instruction: Instruction, field: FieldId) -> bool {

@@ -12,7 +12,7 @@ use crate::analysis::flow::Conditions;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
 /// How many nodes are scanned before their results are merged.
-const BATCH: u32 = 4096;
+pub const BATCH: u32 = 4096;
 /// How many times classes found by reflection may lead to more reflection.
 const MAX_ROUNDS: usize = 6;
 

@@ -171,13 +171,18 @@ impl Guards<'_> {
             && self.conditions.whole_flow(site.method).is_some_and(|flow| flow.does_nothing(handler))
     }
 
-    /// Whether `site` makes a lambda for a helper that calls it only under a handler for `thrown`.
+    /// Whether `site` makes a lambda or a callback for a helper that calls it only under a handler for `thrown`.
     pub fn is_run_under_handler(&self, site: Site, thrown: ClassId) -> bool {
         let is_guarded = || {
             let flow = self.conditions.flow(site.method, &Arguments::new())?;
-            flow.step(site.pc).filter(|step| matches!(step.instruction, Instruction::InvokeDynamic(_)))?;
+            flow.step(site.pc)
+                .filter(|step| matches!(step.instruction, Instruction::InvokeDynamic(_) | Instruction::New(_)))?;
             let lambda = Value::Result(site.pc);
-            let call = flow.uses_of(lambda).find(|step| matches!(step.instruction, Instruction::Invoke(..)))?;
+            let is_helper = |step: &&Step| {
+                matches!(step.instruction, Instruction::Invoke(..))
+                    && flow.member(step).is_some_and(|it| it.name != "<init>")
+            };
+            let call = flow.uses_of(lambda).find(is_helper)?;
             let Resolved::Method(helper) = self.vm.link_instruction(flow.method, call.instruction).ok()?.resolved
             else {
                 return None;

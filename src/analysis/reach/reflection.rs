@@ -174,9 +174,15 @@ impl Tracer<'_, '_> {
             let Known::String(name) = known(lookup.name)? else { return None };
             return self.vm.load(flow.method.class.loader, &internal(&name)).ok().map(Known::Class);
         }
-        match flow.member(step).filter(|callee| callee.name == "getClass").and_then(|_| known(*step.operands.first()?))
-        {
+        let (Some(("getClass", _)), &[object]) = (flow.result_of(value), &step.operands[..]) else {
+            return known(value);
+        };
+        let class = flow.method.class;
+        let is_only_class =
+            || class.own && !class.flags.is_abstract() && self.graph.objects_of(class.id).all(|made| made == class.id);
+        match known(object) {
             Some(Known::Object(class)) => Some(Known::Class(class)),
+            _ if object == Value::Parameter(0) && is_only_class() => Some(Known::Class(class.id)),
             _ => known(value),
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::build::Builder;
+use super::build::{BATCH, Builder};
 use super::graph::{FAR, Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
@@ -101,8 +101,10 @@ pub fn add_own_code(vm: &Vm, own: &[OwnClass], builder: &mut Builder) {
         }
         scan
     };
-    for scan in classes().collect::<Vec<_>>().into_par_iter().map(scan).collect::<Vec<_>>() {
-        builder.merge(NodeId::ROOT, scan);
+    for batch in classes().collect::<Vec<_>>().chunks(BATCH as usize) {
+        for scan in batch.par_iter().copied().map(scan).collect::<Vec<_>>() {
+            builder.merge(NodeId::ROOT, scan);
+        }
     }
     for class in classes() {
         builder.graph.add(Node::Init(class.id));
@@ -123,11 +125,8 @@ fn expose(vm: &Vm, class: &Class, scan: &mut Scan) {
 
 /// Own code with no caller is judged through its class, and is a root if that has no user either.
 pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
-    let own_nodes: Vec<(NodeId, Node)> = (graph.nodes())
-        .filter(|(_, node)| {
-            matches!(node, Node::Method(_) | Node::Init(_)) && node.class().is_some_and(|it| vm.class(it).own)
-        })
-        .collect();
+    let is_own_code =
+        |node: Node| matches!(node, Node::Method(_) | Node::Init(_)) && node.class().is_some_and(|it| vm.class(it).own);
     let used = UsedByBroken::new(vm, own);
     let is_switched_off = |node: Node| match node {
         Node::Method(id) => {
@@ -142,10 +141,12 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
             .is_some_and(|class| used.has(&class.name, "") || !frameworks::is_enabled(vm, class)),
     };
     let is_uncalled = |graph: &Graph, id| graph.edges_into(id).next().is_none();
-    let (switched_off, own_nodes): (Vec<_>, Vec<_>) =
-        own_nodes.into_par_iter().partition(|&(id, node)| is_uncalled(graph, id) && is_switched_off(node));
-    for &(id, node) in &own_nodes {
-        let (Node::Method(method), None) = (node, graph.edges_into(id).next()) else { continue };
+    let uncalled: Vec<(NodeId, Node)> =
+        graph.nodes().filter(|&(id, node)| is_uncalled(graph, id) && is_own_code(node)).collect();
+    let (switched_off, uncalled): (Vec<_>, Vec<_>) =
+        uncalled.into_par_iter().partition(|&(_, node)| is_switched_off(node));
+    for (_, node) in uncalled {
+        let Node::Method(method) = node else { continue };
         let instance = is_virtual(vm.method(method)).then(|| graph.find(Node::Instance(method.class))).flatten();
         if let Some(class) = instance.or_else(|| graph.find(Node::Init(method.class))) {
             graph.connect(class, 0, node, Strength::Sure);
@@ -154,9 +155,10 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
     // First what nothing leads to, and then one node of each circle that is left.
     let mut distances = graph.distances(switched_off.into_iter().map(|(id, _)| id).chain([NodeId::ROOT]));
     for only_uncalled in [true, false] {
-        for &(id, node) in &own_nodes {
-            if distances[id.index()] == FAR && (!only_uncalled || is_uncalled(graph, id)) {
-                graph.connect(NodeId::ROOT, 0, node, Strength::Certain);
+        for id in (0..graph.size()).map(NodeId) {
+            if distances[id.index()] == FAR && is_own_code(graph.node(id)) && (!only_uncalled || is_uncalled(graph, id))
+            {
+                graph.connect(NodeId::ROOT, 0, graph.node(id), Strength::Certain);
                 graph.spread(&mut distances, [(id, 1)].into_iter(), |_, _| true);
             }
         }

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use dashmap::DashMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::graph::{Edge, FAR, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
@@ -22,6 +23,8 @@ const MAX_HOPS: usize = 60_000;
 const NEAR_CALLS: u8 = 3;
 /// How many calls deep constant arguments are followed.
 const CONSTANT_CALLS: usize = 4;
+/// How many ways through one library method are tried, as a caller's constants may close some.
+const CALLS_IN_A_METHOD: usize = 3;
 
 /// One node of a path, and how the path leaves it toward the failure.
 #[derive(Clone, Copy)]
@@ -218,14 +221,21 @@ impl Search<'_, '_> {
 
     fn run(&mut self) -> Option<usize> {
         let graph = self.searcher.graph();
-        let mut visited = FxHashSet::default();
+        let mut visited = FxHashMap::<_, SmallVec<[u16; CALLS_IN_A_METHOD]>>::default();
         while let Some(Reverse(Turn { state: index, .. })) = self.queue.pop() {
             let state = self.states[index];
             let target = self.target_of(index).map(|hop| hop.id);
             let key = |state: &State| (state.hop.id, target, state.above.is_some() || state.is_anchor, state.thrown);
-            if visited.contains(&key(&state)) || !self.admits(index) || !visited.insert(key(&self.states[index])) {
+            let most = if state.above.is_none() && !state.is_anchor { CALLS_IN_A_METHOD } else { 1 };
+            let is_new = |seen: &SmallVec<_>| seen.len() < most && !seen.contains(&state.hop.pc);
+            if !visited.get(&key(&state)).is_none_or(is_new) || !self.admits(index) {
                 continue;
             }
+            let seen = visited.entry(key(&self.states[index])).or_default();
+            if !is_new(seen) {
+                continue;
+            }
+            seen.push(state.hop.pc);
             if self.quest.goal[state.hop.id.index()] == 0 {
                 return Some(index);
             }
@@ -337,6 +347,7 @@ impl Search<'_, '_> {
                 return false;
             }
         }
-        !(is_lambda && guards.is_run_under_handler(site, thrown))
+        let is_callback = matches!(hops.get(1), Some(Hop { node: Node::Made(_), .. }));
+        !((is_lambda || is_callback) && guards.is_run_under_handler(site, thrown))
     }
 }

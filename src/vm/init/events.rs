@@ -133,8 +133,7 @@ impl Machine<'_> {
     pub fn known(&self, value: Value) -> Option<Known> {
         match value {
             Value::Null => Some(Known::Null),
-            Value::Int(value) => Some(Known::Int(value)),
-            Value::Long(value) => Some(Known::Long(value)),
+
             Value::Ref(object) => {
                 let class = self.object(object).class;
                 let text = self.units(value).and_then(|units| String::from_utf16(&units).ok());
@@ -144,7 +143,7 @@ impl Machine<'_> {
                     _ => (!self.vm.class(class).is_interface()).then_some(Known::Object(class)),
                 }
             }
-            _ => None,
+            _ => value.number().map(Known::from),
         }
     }
 

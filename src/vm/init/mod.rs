@@ -35,7 +35,7 @@ use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{ClassId, Failure, FieldId, MethodId, Site, Throwable, Vm};
-use crate::classfile::Invoke;
+use crate::classfile::{Invoke, Number};
 use machine::{Context, Machine, NOT_KNOWN, Step};
 use value::{Type, Value};
 use world::{Facts, World};
@@ -72,6 +72,9 @@ pub enum Known {
     /// Also a boolean, a byte, a char or a short.
     Int(i32),
     Long(i64),
+    /// The bits of a float, and of a double.
+    Float(u32),
+    Double(u64),
     String(Arc<str>),
     Class(ClassId),
     /// Some instance of exactly this class.
@@ -95,6 +98,17 @@ pub enum Expression {
         method: MethodId,
         arguments: Vec<Arc<Expression>>,
     },
+}
+
+impl From<Number> for Known {
+    fn from(number: Number) -> Known {
+        match number {
+            Number::Int(value) => Known::Int(value),
+            Number::Long(value) => Known::Long(value),
+            Number::Float(value) => Known::Float(value.to_bits()),
+            Number::Double(value) => Known::Double(value.to_bits()),
+        }
+    }
 }
 
 impl<'a> Initializers<'a> {
@@ -203,6 +217,8 @@ impl Machine<'_> {
             Expression::Known(Known::Null) => Ok(Value::Null),
             Expression::Known(Known::Int(value)) => Ok(Value::Int(*value)),
             Expression::Known(Known::Long(value)) => Ok(Value::Long(*value)),
+            Expression::Known(Known::Float(bits)) => Ok(Value::Float(f32::from_bits(*bits))),
+            Expression::Known(Known::Double(bits)) => Ok(Value::Double(f64::from_bits(*bits))),
             Expression::Known(Known::String(text)) => Ok(self.intern(text)),
             Expression::Known(Known::Class(class)) => Ok(self.mirror(Type::Class(*class)).into()),
             Expression::Known(Known::Object(class)) => {

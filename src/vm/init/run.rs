@@ -92,7 +92,7 @@ pub struct Hang {
 pub struct Shown {
     /// As in source where that can be done: `0`, `null`, `"a"`, `Unit.METRE`, `int[256]`, `unknown`.
     pub text: String,
-    /// `None` if it is unknown, a float or a double.
+    /// `None` if it is unknown.
     pub known: Option<Known>,
     /// Whether it is known to be what preparation leaves: zero, false or null.
     pub is_default: bool,
