@@ -195,11 +195,18 @@ impl Scan {
             return;
         }
         let inherited = class.superclass.map_or(&[][..], |parent| &vm.class(parent).all_interfaces);
+        // A method that is not public can stand in the way of a default.
+        let declared = vm.superclasses(class.id).take_while(|it| !it.is_jdk() && !class.all_interfaces.is_empty());
+        let hides = |it: &Method| !it.flags().is_public() && (is_virtual(*it) || vm.jdk.release < 11);
+        let hiding: Vec<_> = declared.flat_map(Class::methods).filter(hides).map(|it| it.signature()).collect();
         for supertype in vm.supertypes(class.id).filter(|supertype| supertype.flags.is_abstract()) {
             let may_conflict = supertype.is_interface()
                 && !inherited.contains(&supertype.id)
                 && class.interfaces.len() + inherited.len() > 1;
             let open = supertype.methods().filter(|it| it.flags().is_abstract() || may_conflict && is_virtual(*it));
+            let hidden = hiding.iter().take_while(|_| supertype.is_interface() && !may_conflict);
+            let hidden = hidden.filter_map(|&it| supertype.find_method(it));
+            let open = open.chain(hidden.filter(|it| is_virtual(*it) && !it.flags().is_abstract()));
             let is_implemented = |resolved: &Method| {
                 let own = class.find_method(resolved.signature());
                 own.is_some_and(|own| own.flags().is_public() && vm.overrides(own, *resolved))
