@@ -132,6 +132,7 @@ impl Checker<'_> {
                 true
             }
             A::Signature
+            | A::SourceDebugExtension
             | A::AnnotationDefault
             | A::RuntimeVisibleAnnotations
             | A::RuntimeInvisibleAnnotations

@@ -36,7 +36,8 @@ impl Verifier<'_> {
             (frame.pc, earliest) = (pc as u16, pc + 1);
             self.stack_map.push(frame.clone());
         }
-        if reader.remaining() > 0 { malformed("wrong attribute size") } else { Ok(()) }
+        let is_ignored = self.stack_map.is_empty() && self.vm.jdk.release >= 25;
+        if reader.remaining() > 0 && !is_ignored { malformed("wrong attribute size") } else { Ok(()) }
     }
 
     /// Turns `frame` into the next one, and gives its offset delta.
