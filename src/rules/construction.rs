@@ -1,6 +1,6 @@
 //! Hands each hazard of an object's construction to its rule, and words what the two rules share.
 
-use super::names::{class_label, site_label};
+use super::names::{class_label, default_of, site_label};
 use super::{Finding, Place, Related, Rule, Severity, finalizer_escape, unconstructed_read};
 use crate::analysis::construct::{self, DefaultRead, Hazard, Usage};
 use crate::analysis::reach::{Certainty, Reach};
@@ -37,11 +37,7 @@ pub(super) fn warning(vm: &Vm, rule: &Rule, subject: String, summary: String, tr
 /// A warning at a read that sees a default. `summary` is given the field's name and that default.
 pub(super) fn at_read(vm: &Vm, rule: &Rule, read: &DefaultRead, summary: impl Fn(&str, &str) -> String) -> Finding {
     let field = vm.field(read.field);
-    let default = match field.descriptor() {
-        "Z" => "false",
-        other if other.starts_with(['L', '[']) => "null",
-        _ => "0",
-    };
+    let default = default_of(field);
     let name = format!("{}.{}", class_label(&field.class.name), field.name());
     let subject = format!("{}#{}", dotted(&field.class.name), field.name());
     let mut finding = warning(vm, rule, subject, summary(&name, default), &read.trace);

@@ -1,7 +1,7 @@
 //! `init-cycle`: static initializers read each other's fields in a circle.
 
 use super::initializers::{MOST_TOLD, Teller, thrown_name};
-use super::names::list_some;
+use super::names::{default_of, list_some};
 use super::{Finding, Phase, Rule, Severity};
 use crate::analysis::orders::{Access, Cycle, Early, Order};
 
@@ -50,7 +50,7 @@ pub(super) fn finding(teller: &Teller, cycle: &Cycle) -> Finding {
     let place = teller.place(stack.unwrap_or(&early.stack), first);
     let mut finding = Finding::new(RULE.name, severity, teller.field_subject(early.field), summary, place);
     finding.label = match &early.access {
-        Access::Read => format!("sees {} while {name} is being initialized", teller.default_of(early.field)),
+        Access::Read => format!("sees {} while {name} is being initialized", default_of(teller.vm.field(early.field))),
         Access::Write(_) => format!("runs before {name}'s initializer has got to this field"),
     };
     if let Some(death) = &early.death {

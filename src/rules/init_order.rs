@@ -1,7 +1,7 @@
 //! `init-order`: a static field is used before its own class assigns it.
 
 use super::initializers::{MOST_TOLD, Teller, thrown_name};
-use super::names::list_some;
+use super::names::{default_of, list_some};
 use super::{Finding, Phase, Place, Rule, Severity};
 use crate::analysis::orders::{Access, Early, own_statement};
 
@@ -45,7 +45,11 @@ pub(super) fn finding(teller: &Teller, earlies: &[Early]) -> Finding {
     let mut finding = Finding::new(RULE.name, Severity::Warning, teller.field_subject(early.field), summary, place);
     finding.label = match &early.access {
         Access::Read => {
-            format!("sees {} while {} is being initialized", teller.default_of(early.field), teller.class(class))
+            format!(
+                "sees {} while {} is being initialized",
+                default_of(teller.vm.field(early.field)),
+                teller.class(class)
+            )
         }
         Access::Write(_) => format!("runs before the initializer of {name}"),
     };

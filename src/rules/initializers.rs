@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::names::{class_label, method_label};
+use super::names::{class_label, default_of, method_label};
 use super::{Finding, Place, Related, Severity, init_cycle, init_deadlock, init_fragile, init_order, init_throws};
 use crate::analysis::orders::{Access, Early, Link, Survey};
 use crate::analysis::reach::{Certainty, Reach};
@@ -121,15 +121,6 @@ impl Teller<'_, '_> {
         finding.related.extend(uses.into_iter().take(MOST_TOLD / 2).map(|place| Related::Code(place, message())));
     }
 
-    /// "null", "false" or "0".
-    pub fn default_of(&self, field: FieldId) -> &'static str {
-        match self.vm.field(field).descriptor().as_bytes().first() {
-            Some(b'L' | b'[') => "null",
-            Some(b'Z') => "false",
-            _ => "0",
-        }
-    }
-
     /// "reads Pool.limit while it is still 0".
     pub fn access(&self, early: &Early) -> String {
         let field = self.field(early.field);
@@ -137,7 +128,7 @@ impl Teller<'_, '_> {
             Access::Read if self.is_enum_table(early) => {
                 format!("asks for the constants of {} while they are being built", self.class(early.field.class))
             }
-            Access::Read => format!("reads {field} while it is still {}", self.default_of(early.field)),
+            Access::Read => format!("reads {field} while it is still {}", default_of(self.vm.field(early.field))),
             Access::Write(lost) => format!("sets {field} to {}, which is then lost", lost.text),
         }
     }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use crate::classfile::Signature;
 use crate::classfile::descriptor::{self, java_type, simple_name};
 use crate::vm::load::Origin;
-use crate::vm::{MethodId, Site, Vm};
+use crate::vm::{Field, MethodId, Site, Vm};
 
 /// `Map.Entry`, for an internal or a binary name. An anonymous class keeps its `$1`.
 pub fn class_label(class: &str) -> String {
@@ -109,6 +109,16 @@ pub fn list_some(items: &[String], shown: usize) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if noun.ends_with('s') { "es" } else { "s" };
     format!("{number} {noun}{}", if number == 1 { "" } else { plural })
+}
+
+/// What a field holds before it is assigned: "null", "false" or "0".
+pub fn default_of(field: Field) -> &'static str {
+    match field.descriptor().as_bytes().first() {
+        Some(b'L' | b'[') => "null",
+        Some(b'Z') => "false",
+        Some(b'F' | b'D') => "0.0",
+        _ => "0",
+    }
 }
 
 #[cfg(test)]

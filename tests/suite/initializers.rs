@@ -88,6 +88,13 @@ fn a_ring_of_a_thousand_classes_is_one_finding() {
 }
 
 #[test]
+fn a_ring_that_no_stack_could_hold_is_cut_and_counted() {
+    let case = ring(2500, |next| format!("static int size = {next}.size + 1;"));
+    let report = run(case.check(&case.build().unwrap()).args(["--format", "json"])).json();
+    assert!(report["coverage"]["initializersNotFollowed"].as_u64() > Some(0), "{report}");
+}
+
+#[test]
 fn what_passes_a_limit_is_counted_and_not_reported() {
     let branches: String = (0..60).map(|nth| format!("if (Boolean.getBoolean(\"f{nth}\")) set++; ")).collect();
     let program = format!(

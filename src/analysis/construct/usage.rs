@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::facts::Scene;
 use super::life::resolved_at;
+use crate::analysis::NULL_TESTS;
 use crate::analysis::flow::{Facts, Fate, Flow, Step, Value};
 use crate::classfile::{Instruction, Invoke, descriptor};
 use crate::vm::init::Known;
@@ -11,8 +12,6 @@ use crate::vm::{ClassId, Site};
 
 /// No heap is taken to have room for an array of this many elements.
 const HUGE_ARRAY: i32 = 1 << 30;
-/// The JDK's methods that only test their argument for null.
-const NULL_TESTS: [&str; 5] = ["isNull", "nonNull", "requireNonNullElse", "requireNonNullElseGet", "ofNullable"];
 
 /// From the most harmless to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,15 +1,13 @@
 //! Runs each initializer again without the inputs that it asked for.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Surveyor, Trip, own_statement};
-use crate::analysis::flow::{Flow, NoFacts};
-use crate::classfile::{Constant, Instruction};
 use crate::vm::init::{Death, EventKind, Input, Stack, Trial};
-use crate::vm::{Class, ClassId, Site, Vm};
+use crate::vm::{ClassId, Site};
 
 /// How many inputs of one initializer are tried one by one.
 const MOST_INPUTS: usize = 16;
@@ -49,10 +47,7 @@ impl Surveyor<'_, '_> {
         }
         let is_root = |(trip, statement): &&(&Trip, Site)| roots[&statement.method.class] == trip.class;
         let found: Vec<&Trip> = found.iter().filter(is_root).map(|it| it.0).collect();
-        let is_property = |input: &Input| matches!(input, Input::Property(_));
-        let asks_for_properties = found.iter().any(|trip| trip.run.inputs().iter().any(is_property));
-        let set = if asks_for_properties { properties_set_by_own_code(self.vm) } else { FxHashSet::default() };
-        found.par_iter().filter_map(|trip| self.fragility(trip, &set, &forced)).collect()
+        found.par_iter().filter_map(|trip| self.fragility(trip, &forced)).collect()
     }
 
     fn throw_without(&self, class: ClassId, absent: Vec<Input>) -> Option<Arc<Death>> {
@@ -60,9 +55,9 @@ impl Surveyor<'_, '_> {
         self.sure_throw(class, &trial, &self.initializers.run(class, &trial))
     }
 
-    fn fragility(&self, trip: &Trip, set: &FxHashSet<String>, forced: &FxHashSet<ClassId>) -> Option<Fragility> {
+    fn fragility(&self, trip: &Trip, forced: &FxHashSet<ClassId>) -> Option<Fragility> {
         let mut inputs = trip.run.inputs();
-        inputs.retain(|input| !matches!(input, Input::Property(name) if set.contains(name)));
+        inputs.retain(|input| self.initializers.can_be_absent(input));
         let first_death = self.throw_without(trip.class, inputs.clone())?;
 
         // Drops each input that plays no part in that throw.
@@ -94,43 +89,4 @@ impl Surveyor<'_, '_> {
 
 fn without(absent: &[Input]) -> Trial {
     Trial { absent: absent.to_vec(), ..Trial::default() }
-}
-
-/// The constant names in calls of `System.setProperty`, and of `put` beside `System.getProperties`.
-fn properties_set_by_own_code(vm: &Vm) -> FxHashSet<String> {
-    let names = |(name, loader, _)| {
-        let class = vm.class(vm.load(loader, name).ok()?);
-        let pool = &class.file.pool;
-        let is_setter = |index| {
-            pool.member(index)
-                .is_some_and(|it| it.class == SYSTEM && matches!(it.name, "setProperty" | "getProperties"))
-        };
-        (pool.classes().any(|it| it == SYSTEM) && (1..pool.count()).any(is_setter)).then(|| properties_set_by(class))
-    };
-    vm.own_classes().into_par_iter().filter_map(names).flatten_iter().collect()
-}
-
-const SYSTEM: &str = "java/lang/System";
-
-fn properties_set_by(class: &Class) -> Vec<String> {
-    let (pool, mut names) = (&class.file.pool, Vec::new());
-    for method in class.methods() {
-        let flow = OnceLock::new();
-        for (pc, instruction) in method.code().into_iter().flat_map(|code| code.instructions()) {
-            let Instruction::Invoke(_, index) = instruction else { continue };
-            let key = match pool.member(index).map(|callee| (callee.class, callee.name)) {
-                Some((SYSTEM, "setProperty")) => 0,
-                Some(("java/util/Properties", "setProperty" | "put" | "putIfAbsent")) => 1,
-                _ => continue,
-            };
-            let flow = flow.get_or_init(|| Flow::of(method, &NoFacts)).as_ref();
-            let source = flow.and_then(|flow| flow.source_of(*flow.step(pc)?.operands.get(key)?));
-            if let Some(Instruction::Ldc(index)) = source.map(|step| step.instruction)
-                && let Some(Constant::String(text)) = pool.get(index)
-            {
-                names.push(pool.text(text).to_owned());
-            }
-        }
-    }
-    names
 }

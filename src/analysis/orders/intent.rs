@@ -1,5 +1,6 @@
 //! Tells code that counts on a field's default from code that is surprised by it.
 
+use crate::analysis::NULL_TESTS;
 use crate::analysis::flow::{Flow, NoFacts, Step, Value};
 use crate::classfile::{Instruction, Shuffle};
 use crate::vm::init::{Known, Shown};
@@ -8,9 +9,6 @@ use crate::vm::{FieldId, Method, MethodId, Site, Vm};
 
 /// How many getters a value is followed through.
 const GETTERS: usize = 3;
-
-/// Methods that are there to cope with null.
-const NULL_TESTS: &[&str] = &["isNull", "nonNull", "ofNullable", "requireNonNullElse", "requireNonNullElseGet"];
 
 /// Parts of the names of flags that say how far initialization has come. Such a flag is meant to be
 /// read while it is false, and nothing in a class file tells it from a setting.

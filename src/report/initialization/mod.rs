@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crate::classfile::descriptor::dotted;
 use crate::rules::Place;
-use crate::vm::init::{Initializers, Outcome, Path, Run, Trial};
+use crate::vm::init::{EventKind, Initializers, Outcome, Path, Run, Trial};
 use crate::vm::{Class, ClassId, Site, Throwable};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +26,8 @@ pub struct Initialization {
     pub ending: Ending,
     /// From the throw outward, where it throws.
     pub trace: Vec<Place>,
+    /// Each call or statement that was not followed: where it is, and where following it ended.
+    pub given_up: Vec<(Place, Place)>,
     pub graph: Graph,
     pub statics: Vec<Static>,
 }
@@ -50,7 +52,15 @@ impl Initialization {
         uses.sort();
         uses.dedup_by(|next, last| (&next.class, next.line) == (&last.class, last.line));
         let trace = run.always_throws().iter().flat_map(|it| &it.trace).map(|&site| Place::at(vm, site)).collect();
+        let abandoned = usual_path(&run).events.iter().filter(|event| matches!(event.kind, EventKind::Abandoned));
+        let ends = abandoned.filter_map(|event| {
+            let call = event.stack.iter().find(|site| site.method.class == class)?;
+            Some((Place::at(vm, *call), Place::at(vm, event.stack[0])))
+        });
+        let mut given_up: Vec<_> = ends.collect();
+        given_up.dedup_by_key(|(call, _)| call.line);
         Initialization {
+            given_up,
             class: dotted(&vm.class(class).name),
             has_initializer: vm.class(class).initializer().is_some(),
             triggers: triggers(vm.class(class)),

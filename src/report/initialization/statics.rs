@@ -6,7 +6,7 @@ use super::{first_run, usual_path};
 use crate::classfile::Constant;
 use crate::classfile::descriptor::java_type;
 use crate::rules::Place;
-use crate::rules::names::class_label;
+use crate::rules::names::{class_label, default_of};
 use crate::vm::init::{EventKind, Initializers};
 use crate::vm::{ClassId, Field};
 
@@ -48,7 +48,7 @@ pub fn statics(initializers: &Initializers, class: ClassId) -> Vec<Static> {
 
     let describe = |(field, writes): (Field, Vec<Write>)| {
         let constant = constant(field);
-        let prepared = constant.clone().unwrap_or_else(|| default(field).to_owned());
+        let prepared = constant.clone().unwrap_or_else(|| default_of(field).to_owned());
         let is_untouched = constant.is_some() && field.flags().is_final() || field.class.initializer().is_none();
         Static {
             name: field.name().to_owned(),
@@ -61,15 +61,6 @@ pub fn statics(initializers: &Initializers, class: ClassId) -> Vec<Static> {
     };
     let is_declared = |(field, _): &(Field, _)| field.flags().is_static() && !field.flags().is_synthetic();
     vm.class(class).fields().zip(writes).filter(is_declared).map(describe).collect()
-}
-
-fn default(field: Field) -> &'static str {
-    match field.descriptor().as_bytes().first() {
-        Some(b'L' | b'[') => "null",
-        Some(b'Z') => "false",
-        Some(b'F' | b'D') => "0.0",
-        _ => "0",
-    }
 }
 
 fn constant(field: Field) -> Option<String> {

@@ -3,6 +3,7 @@
 use super::{Edge, Ending, Initialization, Static};
 use crate::report::words::{frame, throwable_lines, trace_lines};
 use crate::report::{counted, printable};
+use crate::rules::Place;
 use crate::rules::names::{class_label, list_some};
 
 const MOST_TRIGGERS: usize = 8;
@@ -25,6 +26,7 @@ impl Initialization {
             ("used at", uses),
             ("order", self.order()),
             ("result", self.result()),
+            ("given up", self.given_up.iter().take(MOST_USES).map(given_up).collect()),
             ("statics", self.statics.iter().map(history).collect()),
         ];
         let printed = |lines: Vec<String>| lines.iter().map(|line| printable(line).into_owned()).collect();
@@ -71,6 +73,10 @@ impl Initialization {
         };
         [vec![lead], rest].concat()
     }
+}
+
+fn given_up((call, end): &(Place, Place)) -> String {
+    if call == end { frame(call) } else { format!("{}, in {}", frame(call), frame(end)) }
 }
 
 /// `int limit: 0 -> 8 (line 3)`.

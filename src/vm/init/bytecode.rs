@@ -40,6 +40,11 @@ pub fn effect(pool: &Pool, instruction: Instruction) -> Option<(usize, usize)> {
     })
 }
 
+pub fn string_at(pool: &Pool, index: u16) -> Option<&str> {
+    let Constant::String(text) = pool.get(index)? else { return None };
+    Some(pool.text(text))
+}
+
 /// The instruction that takes a value off the stack.
 pub struct Consumer<'a> {
     pub instruction: Instruction<'a>,
@@ -66,7 +71,6 @@ pub fn consumer<'a>(pool: &Pool, code: &Code<'a>, pc: u16) -> Option<Consumer<'a
     }
 }
 
-/// Whether the code from `start` on can lead to a normal return, and does not just clean up and throw.
 pub fn can_return(code: &Code, start: u16) -> bool {
     let (mut pending, mut seen) = (vec![start], FxHashSet::default());
     while let Some(pc) = pending.pop() {

@@ -21,6 +21,8 @@ pub struct Recorder {
     /// Frames are being given up, and the first of them has made its event.
     pub abandoning: bool,
     events: Vec<Event>,
+    /// Until a field is read too early or a variable is written, the writes of final fields tell nothing.
+    is_eventful: bool,
     /// The classes whose initialization is under way, the innermost last.
     under_way: Vec<ClassId>,
     /// For each field, where it has been read since it was last written.
@@ -81,14 +83,18 @@ impl Machine<'_> {
 
     pub fn note_read(&mut self, field: Field, is_prepared: bool) {
         let (Some(site), during) = (self.site_to_note(field), self.recorder.during()) else { return };
-        if self.recorder.reads.entry(field.id).or_default().insert((site, during)) {
+        if (is_prepared || !field.flags().is_final())
+            && self.recorder.reads.entry(field.id).or_default().insert((site, during))
+        {
             let unassigned = is_prepared && field.class.file.constant_value(field.member).is_none();
+            self.recorder.is_eventful = true;
             self.record(|_| EventKind::Read { field: field.id, unassigned });
         }
     }
 
     pub fn note_write(&mut self, field: Field, value: Value) {
-        let Some(site) = self.site_to_note(field) else { return };
+        self.recorder.is_eventful |= !field.flags().is_final() || self.trial.pristine;
+        let Some(site) = self.site_to_note(field).filter(|_| self.recorder.is_eventful) else { return };
         let count = self.recorder.writes.entry((field.id, site)).or_default();
         if *count < WRITES_AT_A_SITE {
             *count += 1;
@@ -118,7 +124,7 @@ impl Machine<'_> {
             Err(_) => self.tasks.hang.take().map_or(Outcome::NotFollowed(Limit::Unsupported), Outcome::Hangs),
         };
         let mut statics = Vec::new();
-        for local in self.locals.iter().filter(|_| self.recorder.is_on) {
+        for local in self.locals.iter().filter(|_| self.trial.pristine || self.cycle.len() > 1) {
             let class = self.vm.class(local.class);
             for field in class.fields().filter(|field| field.flags().is_static() && !class.is_jdk()) {
                 let value = local.statics[usize::from(field.id.index)];
@@ -126,8 +132,8 @@ impl Machine<'_> {
                 statics.push((field.id, self.show(value, field.descriptor())));
             }
         }
-        let guesses = self.guesses.made.iter().map(|made| made.0).collect();
-        Path { outcome, events: std::mem::take(&mut self.recorder.events), statics, guesses }
+        self.recorder.events.shrink_to_fit();
+        Path { outcome, events: std::mem::take(&mut self.recorder.events), statics }
     }
 
     pub fn known(&self, value: Value) -> Option<Known> {

@@ -27,6 +27,8 @@ pub struct Nesting<'a> {
     /// False for a run that only evaluates an expression.
     pub is_initializing: bool,
     frames: usize,
+    /// The classes that were put off for lying too deep, and that wait for this chain of runs.
+    deferred: &'a [ClassId],
     outer: Option<&'a Nesting<'a>>,
 }
 
@@ -42,14 +44,14 @@ pub enum Detour {
 fn limits(tier: Tier) -> (u64, usize) {
     match tier {
         Tier::Own => (3_000_000, 64),
-        Tier::Library => (300_000, 8),
-        Tier::Jdk => (3_000_000, 4),
+        Tier::Library => (500_000, 8),
+        Tier::Jdk => (5_000_000, 4),
     }
 }
 
-impl Nesting<'_> {
-    fn top(class: ClassId) -> Self {
-        Nesting { class, is_initializing: false, frames: 0, outer: None }
+impl<'a> Nesting<'a> {
+    fn top(class: ClassId, deferred: &'a [ClassId]) -> Self {
+        Nesting { class, is_initializing: false, frames: 0, deferred, outer: None }
     }
 
     fn has(&self, class: ClassId) -> bool {
@@ -67,12 +69,13 @@ pub struct Paths<T> {
 impl Context<'_> {
     /// Runs `work` from the top of a thread, after finishing each class that lies too deep for it.
     pub fn with_detours<T>(self, class: ClassId, work: impl Fn(&Nesting) -> Result<T, Detour>) -> Option<T> {
-        let top = Nesting::top(class);
         let mut deferred: Vec<ClassId> = Vec::new();
         loop {
-            let detour = match deferred.last() {
-                Some(&class) => self.finish(class, &top, 0).map(|_| deferred.pop()).err(),
-                None => match work(&top) {
+            let detour = match deferred.split_last() {
+                Some((&next, waiting)) => {
+                    self.finish(next, &Nesting::top(class, waiting), 0).map(|_| deferred.pop()).err()
+                }
+                None => match work(&Nesting::top(class, &[])) {
                     Ok(result) => return Some(result),
                     Err(detour) => Some(detour),
                 },
@@ -103,7 +106,7 @@ impl Context<'_> {
         let mut cycle = FxHashSet::from_iter(nesting.is_initializing.then_some(class));
         let (mut ends, mut used_stand_ins) = (Vec::new(), false);
         // With too many paths, the helpers' guesses are given up first, and then the initializer's.
-        for (guessers, share) in [(Guessers::Near, 16), (Guessers::Initializers, 2), (Guessers::None, 1)] {
+        for (guessers, share) in [(Guessers::Near, 32), (Guessers::Initializers, 4), (Guessers::None, 1)] {
             ends.clear();
             let (mut pending, mut allowance) = (vec![Vec::new()], most_paths - 1);
             let (mut steps, mut is_complete) = (0, true);
@@ -145,7 +148,8 @@ impl Context<'_> {
         end: impl Fn(&mut Machine, Step<()>) -> T,
         settles: impl Fn(&T) -> bool,
     ) -> Result<Paths<T>, Detour> {
-        let nesting = Nesting { class, is_initializing: true, frames: outer.frames + frames + 20, outer: Some(outer) };
+        let nesting =
+            Nesting { class, is_initializing: true, frames: outer.frames + frames + 20, outer: Some(outer), ..*outer };
         let body = |machine: &mut Machine| {
             machine.recorder.is_on = records;
             let result =
@@ -158,9 +162,13 @@ impl Context<'_> {
     /// The run in which `class` is initialized first.
     pub fn run(self, class: ClassId, trial: &Trial) -> Arc<Run> {
         if *trial == Trial::default() && self.keeps_run(class) {
-            self.with_detours(class, |top| self.finish(class, top, 0));
+            let segment = self.with_detours(class, |top| self.finish(class, top, 0));
             if let Some(run) = self.world.runs.cell(class).get() {
                 return run.clone();
+            }
+            // It did not run with a large cycle either, so it is where one was cut.
+            if segment.is_some_and(|segment| self.world.segments[segment as usize].classes.len() == 1) {
+                return Arc::new(Run::not_followed(Limit::Depth));
             }
         }
         let paths = self.with_detours(class, |top| {
@@ -178,17 +186,15 @@ impl Context<'_> {
 
     /// Whether the class, or a supertype that is initialized with it, throws in every order.
     pub fn is_dead(self, class: ClassId) -> bool {
-        let has_initializer = |id| self.facts.layout(self.vm, id).initializer.is_some();
+        let has_initializer = |id| self.vm.class(id).initializer().is_some_and(|it| it.member.has_code());
         let is_dead = |id| {
             let segment = self.with_detours(id, |top| self.finish(id, top, 0));
             segment.is_some_and(|segment| self.world.segments[segment as usize].dead)
         };
-        if self.vm.class(class).initializer().is_some() && has_initializer(class) {
+        if has_initializer(class) {
             return is_dead(class);
         }
-        let supertypes = self.vm.supertypes(class).skip(1).filter(|it| !it.is_jdk() && it.initializer().is_some());
-        let mut initialized = supertypes.filter(|it| !it.is_interface() || it.declares_default_method());
-        !self.vm.class(class).is_interface() && initialized.any(|it| has_initializer(it.id) && is_dead(it.id))
+        self.vm.initialized_before(class).any(|it| !self.vm.class(it).is_jdk() && has_initializer(it) && is_dead(it))
     }
 
     /// The place in `World::segments` of what a class with a `<clinit>` leaves.
@@ -199,7 +205,7 @@ impl Context<'_> {
         if outer.has(class) {
             return Err(Detour::Cycle { back_to: class, through: Vec::new() });
         }
-        if outer.frames + frames > MAX_WAITING_FRAMES {
+        if outer.frames + frames > MAX_WAITING_FRAMES || outer.deferred.contains(&class) {
             return Err(Detour::TooDeep(class));
         }
         let (trial, records) = (Trial::default(), self.keeps_run(class));
@@ -273,7 +279,7 @@ impl Run {
 
     pub(super) fn not_followed(limit: Limit) -> Run {
         let outcome = Outcome::NotFollowed(limit);
-        let path = Path { outcome, events: Vec::new(), statics: Vec::new(), guesses: Vec::new() };
+        let path = Path { outcome, events: Vec::new(), statics: Vec::new() };
         Run { paths: vec![path], cycle: Vec::new(), used_stand_ins: false }
     }
 }

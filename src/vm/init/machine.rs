@@ -22,6 +22,9 @@ use crate::vm::{Class, ClassId, FieldId, Method, MethodId, Site, Vm};
 /// The frames that one run may have. HotSpot's default stack holds some ten thousand.
 const MAX_FRAMES: usize = 4000;
 
+/// What a call costs beside its instructions, so that steps measure time.
+const CALL_STEPS: u64 = 8;
+
 pub type Step<T> = Result<T, Stop>;
 
 /// Why a method does not return.
@@ -51,6 +54,7 @@ pub struct Frame {
     /// Whether it goes on after an abandoned call: own code, an initializer, or the class asked about.
     pub near: bool,
     pub is_initializer: bool,
+    pub has_handlers: bool,
     /// The step at which it was entered, which tells it from other calls of its method.
     pub entered: u64,
 }
@@ -136,7 +140,7 @@ impl<'a> Machine<'a> {
             tasks: Tasks::default(),
             environment: Environment::default(),
             recorder: Recorder::default(),
-            selected: FxHashMap::default(),
+            selected: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             constant_lambdas: FxHashMap::default(),
             limit: None,
             used_stand_ins: false,
@@ -228,7 +232,7 @@ impl<'a> Machine<'a> {
         }
         let selected = match self.selected.get(&(class, resolved.id)) {
             Some(&selected) => selected,
-            None => match self.vm.select(class, resolved.id, kind) {
+            None => match self.facts.select(self.vm, class, resolved.id, kind) {
                 Ok(selected) => *self.selected.entry((class, resolved.id)).or_insert(selected),
                 // Only a native makes an instance of an abstract class, to stand for one of a subclass.
                 Err(_) if self.vm.class(class).flags.is_abstract() => resolved.id,
@@ -269,7 +273,9 @@ impl<'a> Machine<'a> {
         let near = method.class.own || is_initializer || method.class.id == self.root && !method.class.is_jdk();
         let floor = base + usize::from(code.max_locals);
         self.stack.resize(floor.max(self.stack.len()), Value::Top);
-        self.frames.push(Frame { site: Site { method: method.id, pc: 0 }, near, is_initializer, entered: self.steps });
+        let (site, has_handlers) = (Site { method: method.id, pc: 0 }, code.handlers().len() > 0);
+        self.steps += CALL_STEPS;
+        self.frames.push(Frame { site, near, is_initializer, has_handlers, entered: self.steps });
         let mut pc = 0;
         let result = loop {
             let outcome = if self.frames.len() > MAX_FRAMES {

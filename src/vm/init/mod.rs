@@ -17,6 +17,7 @@ mod machine;
 mod members;
 mod natives;
 mod null_message;
+mod properties;
 mod run;
 mod skip;
 mod step;
@@ -189,6 +190,12 @@ impl<'a> Initializers<'a> {
             // A locale or a hash can change what an object holds, but hardly its class.
             (!used_stand_ins || matches!(known, Known::Object(_)) || in_world(true)?.0 == known).then_some(known)
         })
+    }
+
+    /// Whether an input can be absent: a property that own code sets is taken to be set in time.
+    pub fn can_be_absent(&self, input: &Input) -> bool {
+        let Input::Property(name) = input else { return true };
+        self.context(false).is_some_and(|context| !context.facts.is_set_by_own_code(self.vm, name))
     }
 
     fn context(&self, other_stand_ins: bool) -> Option<Context<'_>> {

@@ -49,9 +49,8 @@ pub struct Path {
     pub outcome: Outcome,
     pub events: Vec<Event>,
     /// The last value of each static field of the classes that ran here, the JDK's excepted.
+    /// Only for a cycle, or in a pristine trial.
     pub statics: Vec<(FieldId, Shown)>,
-    /// The unknown branches that were decided to get here.
-    pub guesses: Vec<Site>,
 }
 
 #[derive(Clone, Debug)]
@@ -137,7 +136,8 @@ pub enum EventKind {
         /// Nothing has been assigned yet, so it sees what preparation left.
         unassigned: bool,
     },
-    /// A write to a static field of a class in progress. A loop gives only its first few.
+    /// A write to a static field of a class in progress. A loop gives only its first few, and only a
+    /// pristine trial gives all those of final fields.
     Wrote {
         field: FieldId,
         value: Shown,

@@ -6,13 +6,12 @@ use super::bytecode::boolean_join;
 use super::machine::{Machine, Step, Stop, UNSUPPORTED};
 use super::members::Members;
 use super::run::Limit;
+use super::throw::NULL_POINTER;
 use super::unknown::Tier;
 use super::value::{Type, UNKNOWN, Value};
 use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Switch};
 use crate::vm::link::Resolved;
 use crate::vm::{Class, ClassId, Method, Thrown};
-
-const NULL_POINTER: &str = "java/lang/NullPointerException";
 
 impl<'a> Machine<'a> {
     /// Runs the innermost frame, whose locals start at `base`, until it returns or stops.

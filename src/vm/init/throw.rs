@@ -13,7 +13,7 @@ use crate::vm::{Class, ClassId, Failure, Method, Site, Throwable};
 
 const MAX_CAUSES: usize = 8;
 const OVERFLOW: &str = "java/lang/StackOverflowError";
-const NULL_POINTER: &str = "java/lang/NullPointerException";
+pub const NULL_POINTER: &str = "java/lang/NullPointerException";
 
 /// When the JDK's code throws one of these, our start-up has left out something that it counts on.
 const NEVER_FROM_THE_JDK: &[&str] = &[

@@ -1,10 +1,10 @@
 //! What follows from not knowing a value: guesses at branches, and calls that are not followed.
 
 use std::cell::LazyCell;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::bytecode::can_return;
 use super::machine::{Machine, NOT_KNOWN, Step, Stop};
 use super::run::{EventKind, Limit};
 use super::value::{UNKNOWN, Value};
@@ -26,6 +26,7 @@ pub enum Tier {
 /// Which frames may guess.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Guessers {
+    /// Initializers, and the near frames whose code is in the same folder or jar as the class asked about.
     Near,
     Initializers,
     #[default]
@@ -112,7 +113,10 @@ impl<'a> Machine<'a> {
             Guessers::None => false,
             // Each new path runs again all that came before its branch.
             _ if frame.is_initializer => self.steps < self.budget / 4,
-            Guessers::Near => frame.near && self.steps < self.budget / 32,
+            Guessers::Near => {
+                let entry = |class| self.vm.entry_of(self.vm.class(class).origin).map(Arc::as_ptr);
+                frame.near && self.steps < self.budget / 64 && entry(frame.site.method.class) == entry(self.root)
+            }
             Guessers::Initializers => false,
         };
         let place = (frame.site, frame.entered);
@@ -136,7 +140,8 @@ impl<'a> Machine<'a> {
     /// The handlers that could recover from a throwable related to `class`, or from any that the present call throws.
     pub fn recovering_handlers(&self, class: Option<&str>) -> Vec<Stop> {
         let (mut found, thrown) = (Vec::new(), LazyCell::new(|| self.throwable_classes(class)));
-        for (depth, frame) in self.frames.iter().enumerate().skip(self.tasks.floor).rev() {
+        let outermost = self.frames.iter().rposition(|frame| frame.is_initializer).unwrap_or(0).max(self.tasks.floor);
+        for (depth, frame) in self.frames.iter().enumerate().skip(outermost).rev().filter(|it| it.1.has_handlers) {
             let method = self.vm.method(frame.site.method);
             let Some(code) = method.code() else { continue };
             let is_related = |catch_type| {
@@ -147,12 +152,10 @@ impl<'a> Machine<'a> {
             };
             for handler in code.handlers().filter(|handler| handler.covers(frame.site.pc)) {
                 let jump = Stop::Jump(depth as u32, handler.target);
-                if !found.contains(&jump) && is_related(handler.catch_type) && can_return(&code, handler.target) {
+                let recovers = || self.facts.can_return(self.vm, Site { pc: handler.target, ..frame.site });
+                if !found.contains(&jump) && recovers() && is_related(handler.catch_type) {
                     found.push(jump);
                 }
-            }
-            if frame.is_initializer {
-                break;
             }
         }
         found
@@ -215,8 +218,7 @@ impl<'a> Machine<'a> {
     pub fn go_on_after(&mut self, stop: Stop) -> Step<Value> {
         let Stop::Abandon(limit) = stop else { return Err(stop) };
         // One that is making an exception goes on too, or its caller would take it to have returned.
-        let is_throwing =
-            |site: Site| self.vm.method(site.method).code().is_some_and(|code| !can_return(&code, site.pc));
+        let is_throwing = |site| !self.facts.can_return(self.vm, site);
         if !self.frames.last().is_some_and(|frame| frame.near || limit == Limit::Branches && is_throwing(frame.site)) {
             return Err(stop);
         }

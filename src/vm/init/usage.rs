@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bytecode::consumer;
+use super::bytecode::{consumer, string_at};
 use crate::classfile::descriptor::package_of;
 use crate::classfile::{Code, Constant, Instruction, Invoke, Kind, MemberRef, Pool};
 use crate::vm::{Class, Field, Vm};
@@ -155,11 +155,6 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
         }
     }
     usages.into()
-}
-
-fn string_at(pool: &Pool, index: u16) -> Option<&str> {
-    let Constant::String(text) = pool.get(index)? else { return None };
-    Some(pool.text(text))
 }
 
 fn member_of<'a>(class: &Class, pool: &'a Pool, index: u16) -> Option<MemberRef<'a>> {

@@ -7,16 +7,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use dashmap::DashMap;
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::bytecode::can_return;
 use super::dynamic::LambdaShape;
 use super::layout::{Layout, PerClass};
 use super::run::{Input, Run};
 use super::usage::{self, Packages, Usage};
 use super::value::{Body, Object, Ref, Type, Value};
-use crate::classfile::Element;
+use super::{properties, remember};
+use crate::classfile::{Element, Invoke};
 use crate::vm::load::{LoaderId, ModuleId};
-use crate::vm::{ClassId, Field, FieldId, Vm};
+use crate::vm::{ClassId, Failure, Field, FieldId, MethodId, Site, Vm};
 
 const STRING_SHARDS: usize = 16;
 
@@ -26,6 +28,9 @@ pub struct Facts {
     pub class: ClassId,
     layouts: PerClass<Box<Layout>>,
     packages: OnceLock<Packages>,
+    set_properties: OnceLock<FxHashSet<String>>,
+    selected: DashMap<(ClassId, MethodId), MethodId, FxBuildHasher>,
+    can_return: DashMap<Site, bool, FxBuildHasher>,
     pub lambdas: boxcar::Vec<LambdaShape>,
     /// For each call site that makes a lambda, its place in `lambdas`.
     pub lambda_sites: DashMap<(ClassId, u16), u32, FxBuildHasher>,
@@ -108,6 +113,9 @@ impl Facts {
             class: vm.core_class("java/lang/Class").ok()?,
             layouts: PerClass::default(),
             packages: OnceLock::new(),
+            set_properties: OnceLock::new(),
+            selected: DashMap::default(),
+            can_return: DashMap::default(),
             lambdas: boxcar::Vec::new(),
             lambda_sites: DashMap::default(),
         })
@@ -119,6 +127,24 @@ impl Facts {
             let class = vm.class(class);
             Box::new(Layout::new(class, class.superclass.map(|parent| self.layout(vm, parent))))
         })
+    }
+
+    pub fn select(&self, vm: &Vm, receiver: ClassId, resolved: MethodId, kind: Invoke) -> Result<MethodId, Failure> {
+        let known = self.selected.get(&(receiver, resolved)).map(|selected| Ok(*selected));
+        known.unwrap_or_else(|| {
+            vm.select(receiver, resolved, kind).inspect(|&it| _ = self.selected.insert((receiver, resolved), it))
+        })
+    }
+
+    /// Whether the code from `site` on can lead to a normal return, and does not just clean up and throw.
+    pub fn can_return(&self, vm: &Vm, site: Site) -> bool {
+        remember(&self.can_return, &site, || {
+            vm.method(site.method).code().is_some_and(|code| can_return(&code, site.pc))
+        })
+    }
+
+    pub fn is_set_by_own_code(&self, vm: &Vm, property: &str) -> bool {
+        self.set_properties.get_or_init(|| properties::set_by_own_code(vm)).contains(property)
     }
 
     pub fn usage(&self, vm: &Vm, field: Field) -> Usage {

@@ -221,10 +221,7 @@ impl<'a> Machine<'a> {
     fn modifiers(&self, of: Type) -> Value {
         const SEALED_OFF: u16 = Flags::ABSTRACT | Flags::FINAL;
         let Type::Class(class) = of else { return Value::Int((Flags::PUBLIC | SEALED_OFF).into()) };
-        let mut element = self.vm.class(class);
-        while let Some(component) = element.component {
-            element = self.vm.class(component);
-        }
+        let element = self.vm.element_of(class);
         let flags = element.file.nesting().map_or(element.flags, |inner| inner.flags).0 & !SUPER;
         let visibility = flags & (Flags::PUBLIC | Flags::PRIVATE | Flags::PROTECTED);
         Value::Int(if self.vm.class(class).is_array() { visibility | SEALED_OFF } else { flags }.into())

@@ -28,6 +28,12 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             Ok(machine.world.intern(&machine.facts.string, &units).into())
         },
         ("java/lang/String", "hashCode") => string_hash,
+        ("java/lang/String", "format") if method.descriptor().starts_with("(Ljava/lang/String;") => {
+            |machine, call| match plain_format(machine, call) {
+                Some(text) => machine.new_string_of(&text),
+                None => machine.proceed(call),
+            }
+        }
         ("java/lang/String", "equals") => string_equals,
         ("java/lang/String$CaseInsensitiveComparator" | "sun/misc/ASCIICaseInsensitiveComparator", "compare") => {
             compare_ignoring_case
@@ -197,6 +203,27 @@ fn string_equals(machine: &mut Machine, call: &Call) -> Step<Value> {
         (.., Value::Ref(other)) if machine.object(other).class != machine.facts.string.class => false.into(),
         _ => UNKNOWN,
     })
+}
+
+/// A short cut for `%s` and `%d` on strings and integers: generated classes call it by the thousand,
+/// and the real one takes thousands of steps.
+fn plain_format(machine: &mut Machine, call: &Call) -> Option<Vec<u16>> {
+    let (format, mut arguments) = (machine.units(call.at(0))?, machine.elements(call.at(1)).ok()?.into_iter());
+    let mut parts = format.split(|&unit| unit == u16::from(b'%'));
+    let mut text = parts.next()?.to_vec();
+    for part in parts {
+        let ((&conversion, rest), argument) = (part.split_first()?, arguments.next()?);
+        text.extend(match (u8::try_from(conversion).ok()?, machine.unboxed(argument)) {
+            (b's' | b'd', Some((Value::Int(number), it))) if it.descriptor == "I" => {
+                number.to_string().encode_utf16().collect()
+            }
+            (b's', _) => machine.units(argument)?,
+            _ => return None,
+        });
+        machine.charge(text.len()).ok()?;
+        text.extend(rest);
+    }
+    Some(text)
 }
 
 /// The real one takes millions of steps to sort the names of the charsets.

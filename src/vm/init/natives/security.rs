@@ -1,8 +1,8 @@
 //! Digests and MACs by name. Whether an algorithm exists is known where no provider can be added.
 
 use super::{Call, Native, opaque};
-use crate::classfile::Constant;
 use crate::vm::Method;
+use crate::vm::init::bytecode::string_at;
 use crate::vm::init::machine::{Machine, Step};
 use crate::vm::init::value::Value;
 
@@ -35,15 +35,10 @@ fn is_absent(machine: &Machine, algorithm: &str) -> bool {
     let catalogues = CATALOGUES.iter().filter_map(|name| machine.class_named(name).ok());
     let mut pools = catalogues.map(|class| &machine.vm.class(class).file.pool).peekable();
     let is_object_identifier = algorithm.contains('.');
+    // JDK 8 writes `Alg.Alias.MessageDigest.SHA1`.
+    let is_its_name = |text: &str| text.rsplit('.').next().is_some_and(|name| name.eq_ignore_ascii_case(algorithm));
     let may_exist = pools.peek().is_none()
-        || pools.any(|pool| {
-            (1..pool.count()).any(|index| match pool.get(index) {
-                Some(Constant::String(text)) => {
-                    pool.text(text).rsplit('.').next().is_some_and(|name| name.eq_ignore_ascii_case(algorithm))
-                }
-                _ => false,
-            })
-        });
+        || pools.flat_map(|pool| (1..pool.count()).filter_map(|index| string_at(pool, index))).any(is_its_name);
     !is_object_identifier && !may_exist && machine.sees_every_resource() && !has_provider(machine)
 }
 

@@ -201,6 +201,8 @@ impl Machine<'_> {
         let (given, input) = (self.vm.program.jvm.properties.get(&key), Input::Property(key.clone()));
         let value = if let Some(&answer) = self.environment.answers.get(&input) {
             answer
+        } else if given.is_some() && self.facts.is_set_by_own_code(self.vm, &key) {
+            self.unknown_object()
         } else if let Some(text) = given.cloned().or_else(|| self.standard_property(&key)) {
             self.intern(&text)
         } else if ALWAYS_SET.contains(&&*key) {

@@ -1,0 +1,36 @@
+//! The system properties that own code sets, and that are so neither absent nor sure to keep a given value.
+
+use rustc_hash::FxHashSet;
+
+use super::bytecode::{consumer, string_at};
+use crate::classfile::Instruction;
+use crate::vm::{Class, Method, Vm};
+
+const SYSTEM: &str = "java/lang/System";
+
+/// The constant names in calls of `System.setProperty`, and of `put` beside `System.getProperties`.
+pub fn set_by_own_code(vm: &Vm) -> FxHashSet<String> {
+    let can_set = |class: &&Class| {
+        let pool = &class.file.pool;
+        let mut members = (1..pool.count()).filter_map(|index| pool.member(index));
+        pool.classes().any(|name| name == SYSTEM)
+            && members.any(|it| it.class == SYSTEM && matches!(it.name, "setProperty" | "getProperties"))
+    };
+    let classes = vm.own_classes().into_iter().filter_map(|(name, loader, _)| vm.load(loader, name).ok());
+    classes.map(|id| vm.class(id)).filter(can_set).flat_map(Class::methods).flat_map(set_by).collect()
+}
+
+fn set_by(method: Method<'_>) -> impl Iterator<Item = String> {
+    let (pool, code) = (&method.class.file.pool, method.code());
+    code.into_iter().flat_map(|code| code.instructions()).filter_map(move |(pc, instruction)| {
+        let Instruction::Ldc(constant) = instruction else { return None };
+        let (name, user) = (string_at(pool, constant)?, consumer(pool, &code?, pc)?);
+        let Instruction::Invoke(_, callee) = user.instruction else { return None };
+        let callee = pool.member(callee)?;
+        let is_key = matches!(
+            (callee.class, callee.name, user.operand),
+            (SYSTEM, "setProperty", 0) | ("java/util/Properties", "setProperty" | "put" | "putIfAbsent", 1)
+        );
+        is_key.then(|| name.to_owned())
+    })
+}
