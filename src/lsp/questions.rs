@@ -21,7 +21,7 @@ use crate::workspace::{Cursor, Inspector, LocatedGraph, Query};
 
 /// How long a hover waits for an initializer to be run: while a pass has the cores, and else.
 const BUSY_PATIENCE: Duration = Duration::from_millis(8);
-const IDLE_PATIENCE: Duration = Duration::from_secs(2);
+const IDLE_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected `class`, or `textDocument` and `position`")]

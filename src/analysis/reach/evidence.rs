@@ -81,7 +81,7 @@ impl<'a> Witnesses<'a> {
         let is_probed = jar.is_some_and(|jar| self.is_probed(jar, name));
         if let Some(found) = vm.compile_class_path().find_class(name).next() {
             let dependency = vm.declaration_of(Origin::Supplied(found)).and_then(|entry| entry.dependency.as_ref());
-            let is_own = needer.and_then(|origin| vm.declaration_of(origin)).is_some_and(|entry| entry.own);
+            let is_own = needer.is_some_and(|origin| vm.is_own(origin));
             let is_spared = !is_own && (is_probed && !by_name || need == Some(Need::Optional));
             return Evidence::CompileOnly {
                 optional: dependency.is_some_and(|dependency| dependency.optional),

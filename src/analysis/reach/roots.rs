@@ -200,8 +200,6 @@ pub fn broken_own_class<'t>(vm: &'t Vm, loader: LoaderId, thrown: &'t Thrown) ->
         Thrown::InVerifier { site, .. } | Thrown::Verify { site, .. } => Some(&*vm.class(site.method.class).name),
         _ => None,
     };
-    let is_own = |name: &&str| {
-        vm.locate(loader, name).and_then(|(_, origin)| vm.declaration_of(origin)).is_some_and(|it| it.own)
-    };
+    let is_own = |name: &&str| vm.locate(loader, name).is_some_and(|(_, origin)| vm.is_own(origin));
     thrown.chain().filter_map(name_in).filter(is_own).last()
 }

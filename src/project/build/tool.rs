@@ -57,12 +57,17 @@ impl Build {
         let (name, windows_suffix) = if self.tool == Tool::Maven { ("mvn", "cmd") } else { ("gradle", "bat") };
         let wrapper =
             self.root.join(format!("{name}w")).with_extension(if cfg!(windows) { windows_suffix } else { "" });
-        if wrapper.is_file() {
+        // A `*.jar` in .gitignore often keeps Gradle's wrapper out of a repository.
+        let has = |suffix| self.root.join("gradle/wrapper/gradle-wrapper").with_extension(suffix).is_file();
+        let is_broken = self.tool == Tool::Gradle && has("properties") && !has("jar");
+        if wrapper.is_file() && !is_broken {
             return Ok(wrapper);
         }
         let (root, tool) = (self.root.display(), self.name());
         let found = which::which(name).ok();
-        found.with_context(|| format!("{root} is a {tool} project, but it has no {name}w and `{name}` is not on PATH"))
+        found.with_context(|| {
+            format!("{root} is a {tool} project, but it has no working {name}w and `{name}` is not on PATH")
+        })
     }
 
     pub(super) fn command(&self) -> Result<Command> {

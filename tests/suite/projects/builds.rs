@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::fixture::{Fixture, Tool, alarms, assert_says, only_alarm, text};
-use crate::support::{Ran, compile, copy_tree, maven_jar, write};
+use crate::support::{Ran, compile, copy_tree, dryload, maven_jar, run, write};
 
 const TOMCAT: [&str; 2] =
     ["org.apache.tomcat.embed:tomcat-embed-core:11.0.22", "org.apache.tomcat:tomcat-annotations-api:11.0.22"];
@@ -191,4 +191,8 @@ fn a_wrapper_is_preferred_and_is_stopped_when_it_hangs() {
     project.refuses(&["--build-timeout", "2"], "did not end within 2 s");
     write(project.path("gradlew"), "echo nothing to do");
     project.refuses(&[], "Gradle ended without describing the build");
+
+    write(project.path("gradle/wrapper/gradle-wrapper.properties"), "");
+    let without_gradle = run(project.prepare(dryload()).arg("--check").env("PATH", &project.root));
+    assert_says(&without_gradle.expect_status(2).stderr, "no working gradlew and `gradle` is not on PATH");
 }
