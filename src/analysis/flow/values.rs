@@ -192,7 +192,7 @@ impl<'a> Call<'_, 'a> {
                 return self.array(flow, value, length, depth - 1);
             }
             let nested = flow.source_of(value).filter(|source| flow.member(source).is_some() && depth > 0);
-            match nested.filter(|source| flow.concatenated(source).is_none()) {
+            match nested.filter(|source| flow.concatenated(source).is_none() && self.is_untouched(flow, source, step)) {
                 Some(source) => self.expression(flow, source, depth - 1),
                 None => match self.value(flow, value, depth)? {
                     Known::Object(_) => None,
@@ -220,6 +220,28 @@ impl<'a> Call<'_, 'a> {
                 _ => return None,
             };
         Some(Arc::new(expression))
+    }
+
+    /// Whether what `source` gives is still the same at `user`. An iterator is not, once its loop has gone round.
+    fn is_untouched(&self, flow: &Flow, source: &Step, user: &Step) -> bool {
+        let is_fixed = |name: &str| {
+            let is_value = name.starts_with("java/lang/") && !name.starts_with("java/lang/StringB");
+            let is_closed = |class| {
+                let flags = self.vm.class(class).flags;
+                flags.is_enum() || is_value && flags.is_final()
+            };
+            [OPTIONAL, "java/lang/ClassLoader"].contains(&name)
+                || self.vm.load(flow.method.class.loader, name).is_ok_and(is_closed)
+        };
+        let is_fresh = || {
+            let mut targets = flow.code.instructions().flat_map(|(_, instruction)| instruction.targets());
+            flow.uses_of(Value::Result(source.pc)).next().is_some_and(|first| first.pc == user.pc)
+                && !targets.any(|target| source.pc < target && target <= user.pc)
+                && source.pc < user.pc
+        };
+        !matches!(source.instruction, Instruction::Invoke(..))
+            || value_type(flow, source).and_then(descriptor::class_of).is_none_or(is_fixed)
+            || is_fresh()
     }
 
     /// The array of a call with variable arguments: each element is stored once, and then it is passed.
