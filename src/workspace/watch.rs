@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
-use notify::event::ModifyKind;
+use notify::event::{CreateKind, ModifyKind};
 use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode};
 use notify::{Watcher as Backend, WatcherKind};
 
@@ -81,16 +81,27 @@ impl Watcher {
         // What lies behind a link changes with no event beside the link.
         let real = |target: &Target| Some(Target { path: target.path.canonicalize().ok()?, ..*target });
         targets.extend(targets.iter().filter_map(real).collect::<Vec<_>>());
-        let folders = folders_to_watch(root, &targets);
-        *self.shared.targets.write().unwrap_or_else(PoisonError::into_inner) = targets;
+        self.shared.targets.write().unwrap_or_else(PoisonError::into_inner).clone_from(&targets);
 
+        // A folder that is made between the look and the watch on its parent raises no event.
+        let mut folders = folders_to_watch(root, &targets);
+        loop {
+            self.apply_any(&folders, poll)?;
+            folders = folders_to_watch(root, &targets);
+            if folders == self.watched {
+                return Ok(());
+            }
+        }
+    }
+
+    fn apply_any(&mut self, folders: &BTreeMap<PathBuf, RecursiveMode>, poll: bool) -> notify::Result<()> {
         if !poll && !self.is_exhausted() {
-            if self.apply::<RecommendedWatcher>(&folders).is_ok() {
+            if self.apply::<RecommendedWatcher>(folders).is_ok() {
                 return Ok(());
             }
             self.shared.exhausted.store(true, Ordering::Relaxed);
         }
-        self.apply::<PollWatcher>(&folders)
+        self.apply::<PollWatcher>(folders)
     }
 
     fn apply<B: Backend + Send + 'static>(&mut self, folders: &BTreeMap<PathBuf, RecursiveMode>) -> notify::Result<()> {
@@ -190,6 +201,10 @@ impl Shared {
         for (depth, ancestor) in path.ancestors().enumerate().skip(1) {
             let holders = below(ancestor).take_while(|target| target.path == ancestor);
             change = change.max(holders.filter(|target| target.holds(path, depth)).map(|target| target.change).max());
+        }
+        // The backend watches a new folder only after it has told us, which may be after we have listed it.
+        if change.is_some() && kind == EventKind::Create(CreateKind::Folder) {
+            self.disturbed.store(true, Ordering::Relaxed);
         }
         change
     }
