@@ -191,7 +191,7 @@ fn spell_known(known: &Known) -> Option<String> {
         Known::Int(value) => Some(value.to_string()),
         Known::Long(value) => Some(value.to_string()),
         Known::String(text) => Some(format!("'{}'", escaped(text))),
-        Known::Class(_) | Known::Object(_) | Known::Enum(_) => None,
+        _ => None,
     }
 }
 
