@@ -7,9 +7,9 @@ use std::sync::atomic::AtomicBool;
 use dryload::classfile::descriptor::dotted;
 use dryload::classpath::Store;
 use dryload::project::{LoaderSpec, PathEntry, Program};
-use dryload::vm::init::{EventKind, Expression, Initializers, Known, Run, Shown, Trial};
+use dryload::vm::init::{EventKind, Expression, Initializers, Known, Run, Trial};
 use dryload::vm::load::LoaderId;
-use dryload::vm::{ClassId, Field, Vm};
+use dryload::vm::{ClassId, Vm};
 use dryload::workspace::pool;
 use rayon::prelude::*;
 
@@ -164,32 +164,21 @@ fn claims(initializers: &Initializers, id: ClassId) -> Vec<(String, String)> {
         let thrown = death.throwable.cause.as_deref().filter(|_| is_wrapper).unwrap_or(&death.throwable);
         return vec![(dotted(&class.name), escaped(&thrown.to_string()))];
     }
-    let mut values: Vec<(Field, String)> = Vec::new();
-    for (field, shown) in initializers.statics(id) {
-        let field = initializers.vm.field(field);
-        values.extend(spell(&shown, field.descriptor()).map(|text| (field, text)));
-    }
-    for field in class.fields().filter(|field| field.flags().is_static()) {
-        let known = initializers.evaluate(&Expression::Static(field.id));
-        values.extend(known.and_then(|known| spell_known(&known)).map(|text| (field, text)));
-    }
-    values.into_iter().map(|(field, text)| (format!("{}#{}", dotted(&class.name), field.name()), text)).collect()
+    let shown = initializers.statics(id).into_iter().filter_map(|(field, shown)| Some((field, shown.known?)));
+    let statics = class.fields().filter(|field| field.flags().is_static());
+    let evaluated = statics.filter_map(|field| Some((field.id, initializers.evaluate(&Expression::Static(field.id))?)));
+    let key = |field| format!("{}#{}", dotted(&class.name), initializers.vm.field(field).name());
+    shown.chain(evaluated).filter_map(|(field, known)| Some((key(field), spell(&known)?))).collect()
 }
 
 /// As `Statics.java` does.
-fn spell(shown: &Shown, descriptor: &str) -> Option<String> {
-    match descriptor {
-        "F" => shown.text.parse().ok().map(|it: f32| format!("float {}", it.to_bits() as i32)),
-        "D" => shown.text.parse().ok().map(|it: f64| format!("double {}", it.to_bits() as i64)),
-        _ => shown.known.as_ref().and_then(spell_known),
-    }
-}
-
-fn spell_known(known: &Known) -> Option<String> {
+fn spell(known: &Known) -> Option<String> {
     match known {
         Known::Null => Some("null".into()),
         Known::Int(value) => Some(value.to_string()),
         Known::Long(value) => Some(value.to_string()),
+        Known::Float(bits) => Some(format!("float {}", bits.cast_signed())),
+        Known::Double(bits) => Some(format!("double {}", bits.cast_signed())),
         Known::String(text) => Some(format!("'{}'", escaped(text))),
         _ => None,
     }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::support::case::Case;
-use crate::support::{KOTLIN, assert_snapshot, cached, compile, dryload, java, maven_jar, repository, run, write};
+use crate::support::{
+    KOTLIN, assert_snapshot, cached, compile, dryload, java, maven_jar, repository, run, scratch, write,
+};
 
 fn case(name: &str) -> Case {
     Case::read(&repository(&format!("tests/cases/{name}.case")))
@@ -111,6 +113,26 @@ fn what_passes_a_limit_is_counted_and_not_reported() {
     let report = run(case.check(&case.build().unwrap()).args(["--format", "json"])).json();
     assert_eq!(report["findings"], serde_json::json!([]));
     assert_eq!([&report["coverage"]["initializers"], &report["coverage"]["initializersNotFollowed"]], [7, 6]);
+}
+
+#[test]
+fn an_initializer_cannot_touch_the_machine() {
+    let program = r#"expect: clean
+-- app/Main.java --
+import java.io.*; import java.nio.file.*;
+public class Main {
+    static class Writes { static { try { new FileOutputStream("made").close(); Files.createDirectory(Path.of("too")); } catch (IOException e) {} } }
+    static class Deletes { static { new File("kept").delete(); } }
+    static class Starts { static { try { new ProcessBuilder("mkdir", "started").start().waitFor(); } catch (Exception e) {} } }
+    static class Exits { static { System.out.println("printed"); System.exit(7); } }
+}"#;
+    let (case, folder) = (Case::parse("host", program), scratch());
+    case.build_in(folder.path()).unwrap();
+    write(folder.path().join("kept"), "");
+    let ran = run(&mut case.check(folder.path())).expect_status(0);
+    assert!(ran.stdout.contains("4 initializers") && !ran.stdout.contains("printed"), "{}", ran.stdout);
+    let is_there = ["made", "too", "started", "kept"].map(|name| folder.path().join(name).exists());
+    assert_eq!(is_there, [false, false, false, true]);
 }
 
 /// "LINE SEVERITY RULE", and what the initializer or the constructor throws.

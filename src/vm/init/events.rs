@@ -139,7 +139,6 @@ impl Machine<'_> {
     pub fn known(&self, value: Value) -> Option<Known> {
         match value {
             Value::Null => Some(Known::Null),
-
             Value::Ref(object) => {
                 let class = self.object(object).class;
                 let text = self.units(value).and_then(|units| String::from_utf16(&units).ok());

@@ -28,12 +28,10 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
             Ok(machine.world.intern(&machine.facts.string, &units).into())
         },
         ("java/lang/String", "hashCode") => string_hash,
-        ("java/lang/String", "format") if method.descriptor().starts_with("(Ljava/lang/String;") => {
-            |machine, call| match plain_format(machine, call) {
-                Some(text) => machine.new_string_of(&text),
-                None => machine.proceed(call),
-            }
-        }
+        ("java/lang/String", "format") => |machine, call| match plain_format(machine, call) {
+            Some(text) => machine.new_string_of(&text),
+            None => machine.proceed(call),
+        },
         ("java/lang/String", "equals") => string_equals,
         ("java/lang/String$CaseInsensitiveComparator" | "sun/misc/ASCIICaseInsensitiveComparator", "compare") => {
             compare_ignoring_case
@@ -208,7 +206,9 @@ fn string_equals(machine: &mut Machine, call: &Call) -> Step<Value> {
 /// A short cut for `%s` and `%d` on strings and integers: generated classes call it by the thousand,
 /// and the real one takes thousands of steps.
 fn plain_format(machine: &mut Machine, call: &Call) -> Option<Vec<u16>> {
-    let (format, mut arguments) = (machine.units(call.at(0))?, machine.elements(call.at(1)).ok()?.into_iter());
+    // A locale that is given may have digits of its own. An unknown one is taken for the default.
+    let ([format, values] | [Value::Unknown(_), format, values]) = call.arguments[..] else { return None };
+    let (format, mut arguments) = (machine.units(format)?, machine.elements(values).ok()?.into_iter());
     let mut parts = format.split(|&unit| unit == u16::from(b'%'));
     let mut text = parts.next()?.to_vec();
     for part in parts {
