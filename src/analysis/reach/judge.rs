@@ -283,9 +283,7 @@ impl<'j> Judge<'j, '_> {
         let is_excused =
             group.evidence == Evidence::Optional && !self.vm.program.mains.is_empty() && outer.branches > 0;
         Some(match group.evidence {
-            _ if is_certain && (is_run || is_compile_only) && !is_excused && !path.passes_distant_handler => {
-                Certainty::Certain
-            }
+            _ if is_certain && (is_run || is_compile_only) && !is_excused && !path.is_doubtful => Certainty::Certain,
             Evidence::Optional | Evidence::CompileOnly { is_spared: true, .. } => Certainty::Remote,
             Evidence::Wrong(_) | Evidence::CompileOnly { .. } => Certainty::Possible,
             Evidence::None if inner.strength >= Strength::Sure && inner.branches <= MAX_BRANCHES && is_run => {

@@ -9,6 +9,7 @@ mod first;
 mod frameworks;
 mod graph;
 mod guards;
+mod hints;
 mod judge;
 mod loads;
 mod members;
@@ -195,7 +196,7 @@ impl<'a> Reach<'a> {
             searcher.find(&quest, &mut Vec::new())
         };
         let sure = find(self.sure_enough())
-            .map(|path| if path.passes_distant_handler { Certainty::Possible } else { Certainty::Certain });
+            .map(|path| if path.is_doubtful { Certainty::Possible } else { Certainty::Certain });
         sure.or_else(|| find(Strength::Loose).map(|_| Certainty::Possible))
     }
 

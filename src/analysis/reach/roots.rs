@@ -8,7 +8,7 @@ use super::build::{BATCH, Builder};
 use super::graph::{FAR, Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
-use super::{Cause, Focus, frameworks};
+use super::{Cause, Focus, frameworks, hints};
 use crate::classfile::descriptor::{dotted, internal};
 use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{Class, ClassId, Failure, Method, Thrown, Vm, name_patterns};
@@ -71,6 +71,10 @@ pub fn add_mains(vm: &Vm, builder: &mut Builder) -> Result<()> {
             Strength::Certain,
         );
         scan.leads(Node::Method(method.id), Strength::Certain);
+    }
+
+    if !vm.program.mains.is_empty() {
+        hints::configured(vm, &mut scan);
     }
 
     let patterns = name_patterns(&vm.program.entries)?;

@@ -1,7 +1,7 @@
 //! What one node leads to. This is one straight read of a method, with no thought for its guards.
 
 use super::graph::{Node, Strength};
-use super::{Cause, frameworks, reflection, services};
+use super::{Cause, frameworks, hints, reflection, services};
 use crate::analysis::flow::class_name_in;
 use crate::classfile::{HandleKind, Handler, Instruction, Invoke};
 use crate::vm::link::Resolved;
@@ -32,7 +32,12 @@ pub fn scan(vm: &Vm, node: Node) -> Scan {
         }
         Node::Init(class) => scan.initialization(vm, vm.class(class)),
         Node::Made(class) => scan.object(vm, vm.class(class)),
-        Node::Instance(class) => scan.instance(vm, vm.class(class)),
+        Node::Instance(class) => {
+            scan.instance(vm, vm.class(class));
+            if vm.class(class).own && !vm.program.mains.is_empty() {
+                hints::annotated(vm, vm.class(class), &mut scan);
+            }
+        }
         Node::Reflected(class) | Node::Provider(class) => scan.construction(vm, vm.class(class)),
         Node::Component(class) => frameworks::scan_component(vm, vm.class(class), &mut scan),
     }

@@ -48,7 +48,8 @@ pub struct Path {
     pub hops: Vec<Hop>,
     /// The place in `hops` of the own node at which the failure is reported.
     pub anchor: Option<usize>,
-    pub passes_distant_handler: bool,
+    /// Whether it rests on an annotation, or passes a handler that may be a guard after all.
+    pub is_doubtful: bool,
 }
 
 /// The weakest edges that a path may have below the own line, and above it.
@@ -94,7 +95,7 @@ struct State {
     /// How many calls lie between the own line and this hop; `None` below that line.
     above: Option<u8>,
     is_anchor: bool,
-    passes_distant_handler: bool,
+    is_doubtful: bool,
 }
 
 /// The least comes first.
@@ -134,7 +135,7 @@ impl<'a> Searcher<'a> {
             spot: search.states[last].spot,
             hops: states.iter().map(|state| state.hop).collect(),
             anchor: states.iter().position(|state| state.is_anchor),
-            passes_distant_handler: search.states[last].passes_distant_handler,
+            is_doubtful: search.states[last].is_doubtful,
         })
     }
 
@@ -180,16 +181,8 @@ impl Search<'_, '_> {
             let thrown = last.map_or(self.quest.thrown, |below| self.states[below].thrown);
             let above = self.quest.is_anchored.then_some(0);
             let is_anchor = place == spot.inner.len() && above.is_none() && is_own(self.searcher.vm, hop.node);
-            let state = State {
-                hop,
-                below: last,
-                spot: index,
-                thrown,
-                length: 0,
-                above,
-                is_anchor,
-                passes_distant_handler: false,
-            };
+            let state =
+                State { hop, below: last, spot: index, thrown, length: 0, above, is_anchor, is_doubtful: false };
             self.states.push(state);
             last = Some(self.states.len() - 1);
         }
@@ -294,6 +287,9 @@ impl Search<'_, '_> {
                     below.and_then(|target| Some((searcher.graph().receiver_for(state.hop.id, target.id)?, target)));
                 return receiver.is_none_or(|(receiver, target)| searcher.is_made(receiver, target));
             }
+            Node::Instance(_) if matches!(below, Some(Hop { node: Node::Reflected(_), .. })) => {
+                self.states[index].is_doubtful = true
+            }
             Node::Made(class) => {
                 let Some(Node::Method(target)) = self.target_of(index).map(|hop| hop.node) else { return true };
                 return searcher.vm.select(class, target, Invoke::Virtual) == Ok(target);
@@ -330,7 +326,7 @@ impl Search<'_, '_> {
                 .is_some_and(|code| matches!(code.decode(site.pc), Ok((Instruction::InvokeDynamic(_), _))));
         let Some(used) = (if is_lambda { guards.lambda_use(site) } else { Some(site) }) else {
             // Whoever runs it later may have a handler.
-            self.states[index].passes_distant_handler = true;
+            self.states[index].is_doubtful = true;
             return true;
         };
         let is_distant = state.above > Some(NEAR_CALLS) && !guards.vm.program.mains.is_empty();
@@ -338,7 +334,7 @@ impl Search<'_, '_> {
             Fate::Escapes(thrown) => self.states[index].thrown = Some(thrown),
             Fate::Exits => self.states[index].thrown = None,
             Fate::Recovered(handler) if is_distant && guards.catches_everything(site, handler) => {
-                self.states[index].passes_distant_handler = true;
+                self.states[index].is_doubtful = true;
             }
             Fate::Recovered(handler) => {
                 if guards.swallows(site, handler) {
