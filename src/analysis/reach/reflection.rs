@@ -191,6 +191,12 @@ impl Tracer<'_, '_> {
         let (vm, mut effect) = (self.vm, Effect::at(chain.to_vec()));
         let loader = vm.class(effect.site.method.class).loader;
         match (operation, known) {
+            // A helper that takes a class name often takes a short alias too, which it looks up in a table first.
+            (Operation::Lookup(_), Known::String(name))
+                if chain.len() > 1 && !name.contains(['.', '[']) && !name.starts_with(char::is_uppercase) =>
+            {
+                return None;
+            }
             (Operation::Lookup(lookup), Known::String(name)) => {
                 let loaded = vm.load(loader, &internal(&name));
                 match loaded

@@ -1,0 +1,18 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>programs</groupId>
+  <artifactId>pmd</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>net.sourceforge.pmd</groupId>
+      <artifactId>pmd-cli</artifactId>
+      <version>7.17.0</version>
+    </dependency>
+    <dependency>
+      <groupId>net.sourceforge.pmd</groupId>
+      <artifactId>pmd-java</artifactId>
+      <version>7.17.0</version>
+    </dependency>
+  </dependencies>
+</project>
