@@ -42,6 +42,13 @@ pub fn finding(vm: &Vm, bad: &BadProvider, severity: Severity, place: Place, tra
     let (provider, service) = (class_label(&bad.provider), &bad.service);
     let mut finding = Finding::new(RULE.name, severity, dotted(&bad.provider), String::new(), place);
     finding.trace = trace;
+    if let ProviderFault::Undeclared(module) = &bad.fault {
+        finding.summary = format!("the module {module} loads {service}, and does not declare that it uses it");
+        finding.label = "throws when this line runs".into();
+        finding.help = Some(format!("add `uses {service};` to the {} of {module}", bad.resource));
+        finding.throws = Some(throwable(vm, bad));
+        return finding;
+    }
     let listing = format!("{} in {}", bad.resource, bad.listed_in.short_name());
     let (problem, help) = match (&bad.fault, bad.failure()) {
         (_, Some(failure)) => {
@@ -85,6 +92,7 @@ fn throwable(vm: &Vm, bad: &BadProvider) -> Throwable {
         |text: String| Throwable::new("java/util/ServiceConfigurationError", format!("{}: {text}", bad.service));
     let (message, cause) = match &bad.fault {
         ProviderFault::Unloadable(_) => return error(format!("Provider {name} not found")),
+        ProviderFault::Undeclared(module) => return error(format!("module {module} does not declare `uses`")),
         ProviderFault::NotASubtype if is_old => return error(format!("Provider {name} not a subtype")),
         ProviderFault::NotASubtype => return error(format!("{name} not a subtype")),
         ProviderFault::Unlinkable(failure) => ("Unable to get public no-arg constructor", vm.throwable(failure)),

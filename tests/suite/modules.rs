@@ -151,3 +151,10 @@ fn an_error_stub_is_never_a_pass() {
     assert!(stub.expect_status(2).stderr.contains("Main did not compile: x cannot be resolved"));
     check(r#"String m() { return "Unresolved compilation problem"; }"#).expect_status(0);
 }
+
+#[test]
+fn a_module_must_declare_the_services_that_it_loads() {
+    let body = "java.util.ServiceLoader.load(Runnable.class);";
+    Layout { body, ..SOUND }.expect("java.lang.Runnable: module app does not declare `uses`");
+    Layout { app: "requires lib; uses java.lang.Runnable;", body, ..SOUND }.expect("");
+}

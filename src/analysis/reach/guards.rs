@@ -72,10 +72,12 @@ impl Guards<'_> {
                     arguments = call.map(|_| self.conditions.passed(&flow, &arguments, step)).unwrap_or_default();
                 }
                 Node::Selector(resolved) => {
-                    if let Some(is_certain) =
-                        next.and_then(|next| self.selects(resolved, named, arguments.first(), next).transpose())
+                    let receiver =
+                        arguments.first().cloned().flatten().and_then(|known| self.conditions.as_object(known));
+                    if let Some(target) = next
+                        && self.selects(resolved, named, receiver, target)?
                     {
-                        strength = is_certain.ok().map(|()| Strength::Certain)?;
+                        strength = Strength::Certain;
                     }
                 }
                 _ => arguments.clear(),
@@ -85,14 +87,14 @@ impl Guards<'_> {
         Some(grade)
     }
 
-    /// `Ok(Some)` if the receiver is known and selects `target`, `Err` if it cannot, else `Ok(None)`.
+    /// Whether the receiver is known, and selects `target`. `None` if no receiver of this call can.
     fn selects(
         &self,
         resolved: MethodId,
         named: Option<ClassId>,
-        receiver: Option<&Option<Known>>,
+        receiver: Option<Known>,
         target: Node,
-    ) -> Result<Option<()>, ()> {
+    ) -> Option<bool> {
         let vm = self.vm;
         let class = if let Node::Unselectable { receiver, .. } = target { Some(receiver) } else { target.class() };
         let is_related = |(class, named)| {
@@ -101,13 +103,13 @@ impl Guards<'_> {
                 || vm.is_subtype(named, class)
                 || self.graph.objects_of(class).any(|made| vm.is_subtype(made, named))
         };
-        match (receiver.cloned().flatten().and_then(|known| self.conditions.as_object(known)), target) {
+        match (receiver, target) {
             (Some(Known::Object(exact)), Node::Method(method)) => {
-                (vm.select(exact, resolved, Invoke::Virtual) == Ok(method)).then_some(Some(())).ok_or(())
+                (vm.select(exact, resolved, Invoke::Virtual) == Ok(method)).then_some(true)
             }
-            (Some(Known::Object(exact)), _) => (class == Some(exact)).then_some(Some(())).ok_or(()),
-            (Some(Known::Null), _) => Err(()),
-            _ => class.zip(named).is_none_or(is_related).then_some(None).ok_or(()),
+            (Some(Known::Object(exact)), _) => (class == Some(exact)).then_some(true),
+            (Some(Known::Null), _) => None,
+            _ => class.zip(named).is_none_or(is_related).then_some(false),
         }
     }
 

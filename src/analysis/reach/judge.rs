@@ -231,14 +231,17 @@ impl<'j> Judge<'j, '_> {
         let split = if group.anchor.is_some() { 0 } else { place.map_or(path.hops.len(), |place| place + 1) };
         Some(Fault {
             certainty: self.certainty(group, path, split)?,
+            cause: self
+                .cause_on(path)
+                .or_else(|| self.in_provider(group, path))
+                .unwrap_or_else(|| hazard.cause.clone()),
+            anchor,
             trace: hazard.below.iter().copied().chain(path.hops.iter().filter_map(Hop::site)).collect(),
-            ..self.unreached_fault(
-                self.cause_on(path).or_else(|| self.in_provider(group, path)).unwrap_or_else(|| hazard.cause.clone()),
-                anchor,
-                group.evidence.clone(),
-            )
+            evidence: group.evidence.clone(),
+            is_direct: group.is_direct,
+            is_reached: true,
+            is_reached_from_main: false,
         })
-        .map(|fault| Fault { is_direct: group.is_direct, is_reached: true, ..fault })
     }
 
     /// What a failed selection throws depends on the instruction that makes the call.

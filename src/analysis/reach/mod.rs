@@ -162,12 +162,6 @@ impl<'a> Reach<'a> {
         self.own.iter().filter_map(|own| own.verdict.as_ref().ok().copied())
     }
 
-    /// Every class outside the JDK that some path initializes, guards aside.
-    pub fn initialized_classes(&self) -> impl Iterator<Item = ClassId> {
-        let reached = self.searcher.graph().nodes().filter(|(id, _)| self.searcher.distances.any[id.index()] != FAR);
-        reached.filter_map(|(_, node)| if let Node::Init(class) = node { Some(class) } else { None })
-    }
-
     /// How surely the program initializes an own class, and lets what that throws go unhandled.
     /// `None` if guards stand in every way; `Remote` if no path leads there at all.
     pub fn initialization_of(&self, class: ClassId, thrown: Option<ClassId>) -> Option<Certainty> {

@@ -226,6 +226,10 @@ impl Tracer<'_, '_> {
                 effect.fails(Cause::Linkage, failure, strength);
             }
             (Operation::Services, Known::Class(service)) => {
+                if let Some(cause) = services::undeclared(vm, flow.method.class, vm.class(service)) {
+                    effect.hazards.push((cause, Strength::Certain));
+                    return Some(effect);
+                }
                 let used_at = services::first_use(flow, step);
                 *effect.inner.first_mut().unwrap_or(&mut effect.site) =
                     Site { method: flow.method.id, pc: used_at.pc() };

@@ -37,6 +37,8 @@ pub enum ProviderFault {
     NotASubtype,
     NoConstructor,
     Abstract,
+    /// This module asks for the service, and has no `uses` for it. No provider is to blame.
+    Undeclared(String),
 }
 
 /// Where the providers of a loader are made. `load` and `iterator` alone fail nothing.
@@ -116,6 +118,24 @@ pub fn load_drivers(vm: &Vm, loader: LoaderId, effect: &mut Effect) {
                 .push((Cause::Provider(Arc::new(BadProvider { dropped_silently: true, ..bad })), Strength::Sure)),
         }
     }
+}
+
+/// What `ServiceLoader.load` itself throws in a named module.
+pub fn undeclared(vm: &Vm, caller: &Class, service: &Class) -> Option<Cause> {
+    let module = Some(vm.modules.get(caller.module?))
+        .filter(|it| !it.automatic && !it.info.uses.iter().any(|used| **used == *service.name))?;
+    // A module can add the use while it runs.
+    let pool = &caller.file.pool;
+    (!(1..pool.count()).filter_map(|index| pool.member(index)).any(|it| it.name == "addUses")).then_some(())?;
+    Some(Cause::Provider(Arc::new(BadProvider {
+        service: dotted(&service.name),
+        provider: service.name.to_string(),
+        loader: caller.loader,
+        listed_in: vm.entry_of(caller.origin)?.location.clone(),
+        resource: "module-info.java".into(),
+        fault: ProviderFault::Undeclared(module.info.name.clone()),
+        dropped_silently: false,
+    })))
 }
 
 /// `None` if no service file lists the class.
