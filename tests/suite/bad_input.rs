@@ -172,6 +172,13 @@ fn no_jdk() {
 }
 
 #[test]
+fn an_empty_folder_of_own_code_beside_a_full_one() {
+    let sample = program();
+    fs::create_dir(sample.path().join("empty")).unwrap();
+    run(sample.check().args(["--classes", "empty"])).expect_status(0);
+}
+
+#[test]
 fn nothing_to_check() {
     let sample = program();
     write(sample.path().join("empty.jar"), zip([("readme.txt", "")]));

@@ -205,7 +205,9 @@ impl<'a> Vm<'a> {
     pub fn is_own(&self, origin: Origin) -> bool {
         let Origin::Path(loader, found) = origin else { return false };
         let name = || self.loader(loader).path.entry(found).name(found.file).trim_end_matches(".class");
-        self.declaration_of(origin).is_some_and(|entry| entry.own && self.program.owns(name()))
+        // An origin may stand for a whole entry, even an empty one. A shaded jar never is empty.
+        let is_owned = || self.program.shaded_around.is_none() || self.program.owns(name());
+        self.declaration_of(origin).is_some_and(|entry| entry.own && is_owned())
     }
 
     /// Every class in an own folder or jar, shadowed or not, in class path order.
