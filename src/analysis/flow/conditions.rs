@@ -62,6 +62,11 @@ impl<'a> Conditions<'a> {
         remember(&self.whole_flows, method, || Flow::of(self.vm.method(method), &Throwers(self.vm)).map(Arc::new))
     }
 
+    /// Frees them. They are made again if they are asked for.
+    pub fn forget_whole_flows(&self) {
+        self.whole_flows.clear();
+    }
+
     pub fn known(&self, flow: &Flow, arguments: &Arguments, value: Value) -> Option<Known> {
         self.as_object(self.call(arguments, 0).known(flow, value)?)
     }

@@ -133,25 +133,17 @@ impl<'a> Reach<'a> {
         let vm = initializers.vm;
         let own = roots::own_classes(vm, focus);
         let conditions = Conditions::new(initializers);
-        let mut builder = Builder::new(vm, &conditions);
-        roots::add_mains(vm, &mut builder)?;
-        let has_mains = !vm.program.mains.is_empty();
-        if !has_mains {
-            roots::add_own_code(vm, &own, &mut builder);
-        }
-        match focus {
-            // With main classes, what a changed class means depends on all the rest.
-            Focus::Classes(_) if !has_mains => builder.follow_near(QUICK_STEPS, |node| {
-                node.class().map(|id| vm.class(id)).is_none_or(|class| !class.own || focus.includes(&class.name))
-            }),
-            _ => builder.close(),
-        }
-        let mut graph = builder.graph;
-        if !has_mains {
-            roots::adopt_uncalled(vm, &own, &mut graph);
-        }
-        graph.grade_selectors();
-        let distances = measure(vm, &graph, has_mains);
+        // Parts of the graph are built on one thread, so the others run own initializers meanwhile.
+        let run = |own: &OwnClass| {
+            if let Ok(class) = own.verdict
+                && vm.class(class).initializer().is_some()
+                && !vm.is_cancelled()
+            {
+                initializers.death(class);
+            }
+        };
+        let (grown, ()) = rayon::join(|| grow(vm, &conditions, &own, focus), || own.par_iter().for_each(run));
+        let (mut graph, distances) = grown?;
         let deaths = deaths(initializers, &graph, if all { &distances.any } else { &distances.sure });
         graph.hazards.extend(deaths);
         Ok(Reach { vm, own, searcher: Searcher::new(vm, conditions, graph, distances) })
@@ -212,6 +204,30 @@ impl<'a> Reach<'a> {
     fn sure_enough(&self) -> Strength {
         if self.vm.program.mains.is_empty() { Strength::Loose } else { Strength::Sure }
     }
+}
+
+fn grow<'a>(vm: &'a Vm, conditions: &Conditions<'a>, own: &[OwnClass], focus: Focus) -> Result<(Graph<'a>, Distances)> {
+    let mut builder = Builder::new(vm, conditions);
+    roots::add_mains(vm, &mut builder)?;
+    let has_mains = !vm.program.mains.is_empty();
+    if !has_mains {
+        roots::add_own_code(vm, own, &mut builder);
+    }
+    match focus {
+        // With main classes, what a changed class means depends on all the rest.
+        Focus::Classes(_) if !has_mains => builder.follow_near(QUICK_STEPS, |node| {
+            node.class().map(|id| vm.class(id)).is_none_or(|class| !class.own || focus.includes(&class.name))
+        }),
+        _ => builder.close(),
+    }
+    let mut graph = builder.graph;
+    if !has_mains {
+        roots::adopt_uncalled(vm, own, &mut graph);
+    }
+    graph.grade_selectors();
+    conditions.forget_whole_flows();
+    let distances = measure(vm, &graph, has_mains);
+    Ok((graph, distances))
 }
 
 fn measure(vm: &Vm, graph: &Graph, has_mains: bool) -> Distances {
