@@ -35,6 +35,7 @@ pub struct Conditions<'a> {
     flows: Cache<(MethodId, Arguments, u8), Option<Arc<Flow<'a>>>>,
     whole_flows: Cache<MethodId, Option<Arc<Flow<'a>>>>,
     probes: Cache<MethodId, bool>,
+    failing: Cache<(MethodId, u8), bool>,
     writers: Cache<FieldId, Option<Arc<[MethodId]>>>,
 }
 
@@ -48,8 +49,8 @@ pub(super) struct Call<'c, 'a> {
 
 impl<'a> Conditions<'a> {
     pub fn new(initializers: &'a Initializers<'a>) -> Self {
-        let (flows, whole_flows, probes, writers) = Default::default();
-        Conditions { vm: initializers.vm, initializers, flows, whole_flows, probes, writers }
+        let (flows, whole_flows, probes, failing, writers) = Default::default();
+        Conditions { vm: initializers.vm, initializers, flows, whole_flows, probes, failing, writers }
     }
 
     /// The part of a method that can run here, when it is given these arguments.
@@ -96,8 +97,19 @@ impl<'a> Conditions<'a> {
         remember(&self.probes, method.id, || method.code().is_some_and(|code| code.instructions().any(misses)))
     }
 
+    /// Whether an instruction fails to link in this method, or within so many calls of it.
+    pub(super) fn may_fail(&self, method: Method, calls: u8) -> bool {
+        let fails = |(_, instruction)| match self.vm.link_instruction(method, instruction).map(|it| it.resolved) {
+            Ok(Resolved::Method(callee)) => calls > 0 && self.may_fail(self.vm.method(callee), calls - 1),
+            Ok(_) => false,
+            Err(_) => true,
+        };
+        let scan = || method.code().is_some_and(|code| code.instructions().any(fails));
+        !method.class.is_jdk() && remember(&self.failing, (method.id, calls), scan)
+    }
+
     pub(super) fn writers(&self, field: FieldId) -> Option<Arc<[MethodId]>> {
-        remember(&self.writers, field, || fields::writers(self, self.vm.field(field)).map(Arc::from))
+        remember(&self.writers, field, || fields::writers(self.vm, self, self.vm.field(field)).map(Arc::from))
     }
 
     /// Turns an enum constant into an object of its exact class.

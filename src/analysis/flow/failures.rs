@@ -1,6 +1,6 @@
 //! Which instructions complete on this class path, and which handlers they can throw to.
 
-use super::conditions::{Call, MAX_CALLEE_BYTES, MAX_VALUE_DEPTH, callee, is_bound};
+use super::conditions::{Call, MAX_CALL_DEPTH, MAX_CALLEE_BYTES, MAX_VALUE_DEPTH, callee, is_bound};
 use super::{Facts, Flow, Lookup, Step, Value};
 use crate::classfile::descriptor::{self, internal};
 use crate::classfile::{Handler, Instruction};
@@ -63,15 +63,11 @@ impl Facts for Call<'_, '_> {
                 .is_some_and(|callee| callee.class.file.attributes_of(callee.member).get("Exceptions").is_some());
         }
         if is_a("java/lang/LinkageError") && !is_a("java/lang/UnsatisfiedLinkError") {
-            let fails = |callee: Method| {
-                let mut instructions = callee.code().into_iter().flat_map(|code| code.instructions());
-                instructions.any(|(_, instruction)| self.vm.link_instruction(callee, instruction).is_err())
-            };
             let dies = |class| self.conditions.initializers.death(class).is_some();
             let initializes =
                 self.vm.link_instruction(flow.method, step.instruction).map(|linkage| linkage.initializes);
             return initializes.is_ok_and(|class| class.is_some_and(dies))
-                || callee.is_some_and(|callee| !callee.class.is_jdk() && fails(callee));
+                || callee.is_some_and(|callee| self.conditions.may_fail(callee, MAX_CALL_DEPTH));
         }
         !matches!(step.instruction, Instruction::Ldc(_) | Instruction::Ldc2(_) | Instruction::PutStatic(_))
     }

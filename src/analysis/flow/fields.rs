@@ -1,11 +1,11 @@
 //! Values that are kept in fields, where the interpreter cannot vouch for them.
 
-use super::conditions::{Call, Conditions, MAX_CALL_DEPTH, callee};
+use super::conditions::{Call, Conditions, MAX_CALL_DEPTH, MAX_CALLEE_BYTES, callee};
 use super::values::agreed;
 use super::{Facts, Flow, Lookup, Step, Value, class_name_in};
 use crate::classfile::{Instruction, Kind, descriptor};
 use crate::vm::init::Known;
-use crate::vm::{Field, Method, MethodId};
+use crate::vm::{Class, Field, Method, MethodId, Vm};
 
 impl Call<'_, '_> {
     /// What a field holds if it is final, or keeps a probe's answer, and each assignment gives it the same.
@@ -53,8 +53,12 @@ impl Call<'_, '_> {
         let test = callee(self.vm, flow, step)
             .filter(|it| !it.class.is_jdk() && matches!(it.descriptor(), "()Z" | "(Ljava/lang/String;)Z"))?;
         let (class, pool) = (test.class, &test.class.file.pool);
-        let unboxes = |(_, instruction)| matches!(instruction, Instruction::Invoke(_, index) if pool.member(index).is_some_and(|it| it.name == "booleanValue"));
-        test.code()?.instructions().any(unboxes).then_some(())?;
+        test.code().filter(|code| code.bytes.len() <= MAX_CALLEE_BYTES)?;
+        let inner = self.conditions.whole_flow(test.id)?;
+        let unboxing = inner.steps().find(|it| inner.member(it).is_some_and(|it| it.name == "booleanValue"))?;
+        let (getter, call) = inner.result_of(*unboxing.operands.first()?)?;
+        let is_keyed = call.operands.get(1).is_some_and(|key| matches!(key, Value::Parameter(_)));
+        (is_keyed || matches!(getter, "get" | "getValue") && call.operands.len() == 1).then_some(())?;
         (1..pool.count()).filter_map(|index| pool.member(index)).find(|&it| Lookup::may_be(it))?;
         let names: Vec<String> = match test.descriptor() {
             "()Z" => (1..pool.count()).filter_map(|index| class_name_in(class, index)).collect(),
@@ -77,16 +81,31 @@ impl Call<'_, '_> {
 }
 
 /// `None` if the field is not one that [`Call::assigned`] can tell.
-pub(super) fn writers(conditions: &Conditions, field: Field) -> Option<Vec<MethodId>> {
+pub(super) fn writers(vm: &Vm, conditions: &Conditions, field: Field) -> Option<Vec<MethodId>> {
     let does_write =
         |method: &Method| method.code().is_some_and(|code| code.instructions().any(|it| writes(*method, it.1, field)));
-    let may_write = |method: &Method| !field.flags().is_final() || method.name().starts_with('<');
-    let writers: Vec<Method> = field.class.methods().filter(may_write).filter(does_write).collect();
-    // Other classes could write it too, but have no reason to overrule a probe.
-    let is_probe = |method: &Method| conditions.is_probe(*method);
-    (field.flags().is_final()
-        || writers.iter().any(is_probe) && (field.flags().is_static() || field.flags().is_private()))
-    .then(|| writers.iter().map(|it| it.id).collect())
+    if field.flags().is_final() {
+        return Some(
+            field.class.methods().filter(|it| it.name().starts_with('<')).filter(does_write).map(|it| it.id).collect(),
+        );
+    }
+    // A constant that is assigned on every path owes nothing to a probe beside it.
+    let keeps_answer = |method: Method| {
+        let Some(flow) = conditions.is_probe(method).then(|| conditions.whole_flow(method.id)).flatten() else {
+            return false;
+        };
+        let is_answer = |step: &Step| {
+            !flow.is_on_every_path(step.pc) || !matches!(step.operands.last(), Some(Value::Int(_) | Value::Null))
+        };
+        flow.steps().any(|step| writes(method, step.instruction, field) && is_answer(step))
+    };
+    let is_hidden = field.flags().is_static() || field.flags().is_private();
+    (is_hidden && field.class.methods().filter(does_write).any(keeps_answer)).then_some(())?;
+    // Classes outside its nest could write it too, but have no reason to overrule a probe.
+    let load = |name| vm.load(field.class.loader, name).ok().map(|class| vm.class(class));
+    let host = field.class.file.nest_host().and_then(load).unwrap_or(field.class);
+    let nest = host.file.nest_members().into_iter().filter_map(load).chain([host]);
+    Some(nest.flat_map(Class::methods).filter(does_write).map(|it| it.id).collect())
 }
 
 fn writes(method: Method, instruction: Instruction, field: Field) -> bool {

@@ -17,10 +17,10 @@ impl<'a> Call<'_, 'a> {
     pub(super) fn walk_callee(&self, flow: &Flow, step: &Step) -> Option<(Arc<Flow<'a>>, Arguments)> {
         let callee =
             callee(self.vm, flow, step).filter(|callee| !callee.class.is_jdk() && self.depth < MAX_CALL_DEPTH)?;
-        let is_on_this = step.operands.first() == Some(&Value::Parameter(0)) && !flow.method.flags().is_static();
+
         callee.code().filter(|code| code.bytes.len() <= MAX_CALLEE_BYTES)?;
         // An override is not expected to deny what a probe finds.
-        if !(is_bound(step, callee) || is_on_this && !callee.flags().is_exposed() || self.conditions.is_probe(callee)) {
+        if !(is_bound(step, callee) || self.conditions.is_probe(callee)) {
             return None;
         }
         let arguments = self.passed(flow, step);

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Call, Native, VOID, bytecode, no, nothing, opaque, some_object, unknown};
+use super::{Call, Native, VOID, bytecode, nothing, opaque, some_object, unknown};
 use crate::vm::init::machine::{Machine, NOT_KNOWN, Step, Stop};
 use crate::vm::init::run::{EventKind, Hang, Limit, Stack};
 use crate::vm::init::unknown::Tier;
@@ -66,7 +66,10 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         (THREAD, "ofVirtual" | "ofPlatform") => bytecode,
         (THREAD, "sleep" | "yield" | "onSpinWait") => pause,
         (THREAD, "setDaemon" | "setName" | "setPriority" | "join") => nothing,
-        (THREAD, "interrupted" | "isInterrupted" | "isVirtual") => no,
+        // A condition in a method can be tested on any thread, and at any time.
+        (THREAD, "interrupted" | "isInterrupted" | "isVirtual") => {
+            |machine, _| Ok(if machine.nesting.is_initializing { Value::Int(0) } else { UNKNOWN })
+        }
         (THREAD, "getName" | "getThreadGroup" | "getStackTrace") => some_object,
         (THREAD, "setContextClassLoader") => |_, _| Err(NOT_KNOWN),
         (THREAD, _) => opaque,
