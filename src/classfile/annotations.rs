@@ -1,9 +1,11 @@
 //! Run-time visible annotations (JVMS 25 §4.7.16).
 
-use super::{Attributes, Constant, Pool, Reader};
+use super::{Attributes, Pool, Reader};
 
 /// Deeper values than this come only from damaged files.
 const MAX_NESTING: u8 = 32;
+/// Scala and Kotlin keep kilobytes of metadata in strings, which are dear to decode.
+const MAX_NAME_BYTES: u16 = 400;
 
 #[derive(Clone, Debug)]
 pub struct Annotation<'a> {
@@ -14,12 +16,10 @@ pub struct Annotation<'a> {
 
 #[derive(Clone, Debug)]
 pub enum ElementValue<'a> {
-    /// A number, or a string as `Constant::Utf8`.
-    Constant(Constant<'a>),
-    Enum {
-        descriptor: &'a str,
-        name: &'a str,
-    },
+    /// A string that is short enough to be a name.
+    String(&'a str),
+    /// A number, an enum constant or a long string.
+    Other,
     /// A return descriptor.
     Class(&'a str),
     Annotation(Annotation<'a>),
@@ -56,10 +56,11 @@ fn read_value<'a>(pool: &'a Pool, reader: &mut Reader, depth: u8) -> Option<Elem
         return None;
     }
     Some(match reader.u8()? {
-        b'e' => ElementValue::Enum { descriptor: pool.utf8(reader.u16()?)?, name: pool.utf8(reader.u16()?)? },
+        b'e' => reader.u32().map(|_| ElementValue::Other)?,
+        b's' => pool.short_utf8(reader.u16()?, MAX_NAME_BYTES).map_or(ElementValue::Other, ElementValue::String),
         b'c' => ElementValue::Class(pool.utf8(reader.u16()?)?),
         b'@' => ElementValue::Annotation(read_annotation(pool, reader, depth + 1)?),
         b'[' => ElementValue::Array(reader.list(|reader| read_value(pool, reader, depth + 1))?),
-        _ => ElementValue::Constant(pool.get(reader.u16()?)?),
+        _ => reader.u16().map(|_| ElementValue::Other)?,
     })
 }

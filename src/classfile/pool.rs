@@ -295,6 +295,10 @@ impl Pool {
         self.utf8(index).unwrap_or_default()
     }
 
+    pub(super) fn short_utf8(&self, index: u16, most_bytes: u16) -> Option<&str> {
+        (self.slot(index).first <= most_bytes).then(|| self.utf8(index))?
+    }
+
     /// A Utf8 entry exactly as a Java string holds it, lone surrogates included.
     pub fn utf16(&self, index: u16) -> impl Iterator<Item = u16> {
         code_units(&self.bytes[self.span(index)])

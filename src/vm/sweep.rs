@@ -16,6 +16,9 @@ use super::{Class, Failure, Throwable, Vm};
 use crate::classfile::descriptor::{dotted, internal, package_of};
 use crate::classfile::{ClassFile, Member};
 
+/// So many of the classes that were loaded last are left to the threads that loaded them, which would else wait.
+const NEWEST: usize = 256;
+
 pub struct Verdict {
     /// A binary name, with dots.
     pub class: String,
@@ -97,7 +100,7 @@ impl Vm<'_> {
     /// Links what the verifier has loaded, so that those files need not wait for their turn.
     fn link_the_loaded(&self) {
         let Some(sweep) = self.sweep.as_ref().filter(|sweep| sweep.firsts.is_none()) else { return };
-        let next = |id: usize| self.classes.get(id).map(|_| id + 1);
+        let next = |id: usize| self.classes.get(id + NEWEST).map(|_| id + 1);
         while let Ok(id) = sweep.taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next) {
             // The class remembers its failure until it is asked.
             let _ = self.link(self.classes[id].id);

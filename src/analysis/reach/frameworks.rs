@@ -8,7 +8,7 @@ use super::members::{Members, list_members};
 use super::scan::Scan;
 use super::services::{BadProvider, ProviderFault, lines, listed};
 use crate::classfile::descriptor::{self, internal, simple_name};
-use crate::classfile::{Annotation, Attributes, ClassFile, Constant, ElementValue};
+use crate::classfile::{Annotation, Attributes, ClassFile, ElementValue};
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, Method, Thrown, Vm};
 
@@ -252,7 +252,7 @@ fn conditions_hold(vm: &Vm, loader: LoaderId, attributes: Attributes) -> bool {
 fn classes_in<'a>(annotation: &'a Annotation, element: &str) -> impl Iterator<Item = String> + use<'a> {
     annotation.values(element).iter().filter_map(|value| match value {
         ElementValue::Class(literal) => descriptor::class_of(literal).map(str::to_owned),
-        ElementValue::Constant(Constant::Utf8(name)) => Some(internal(name)),
+        ElementValue::String(name) => Some(internal(name)),
         _ => None,
     })
 }
