@@ -13,6 +13,8 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from speed import JDK, measure
@@ -45,11 +47,8 @@ def jar(path: Path, files: list[tuple[str, bytes]]) -> str:
     return str(path)
 
 
-def own(members: str, step: int = 1) -> Callable[[Path, int], list[str]]:
-    return lambda folder, count: [
-        "--classes",
-        jar(folder / "own.jar", list(copies(compiled(folder, members), count, step))),
-    ]
+def own(members: str, step: int, folder: Path, count: int) -> list[str]:
+    return ["--classes", jar(folder / "own.jar", list(copies(compiled(folder, members), count, step)))]
 
 
 def jars(folder: Path, count: int) -> list[str]:
@@ -68,19 +67,21 @@ def long_method(folder: Path, size: int) -> list[str]:
     ]
 
 
-PROGRAMS = {
+PROGRAMS: dict[str, tuple[Callable[[Path, int], list[str]], int]] = {
     "jars": (jars, 2_000),
-    "own classes": (own(CALLS_THE_NEXT), 50_000),
-    "initializers in a cycle": (own(READS_THE_NEXT), 1_000),
-    "findings": (own(CALLS_THE_NEXT, 0), 20_000),
+    "own classes": (partial(own, CALLS_THE_NEXT, 1), 50_000),
+    "initializers in a cycle": (partial(own, READS_THE_NEXT, 1), 1_000),
+    "findings": (partial(own, CALLS_THE_NEXT, 0), 20_000),
     "bytes in a method": (long_method, 60_000),
 }
 
 
 def main(binary: str) -> int:
     def check(make: Callable[[Path, int], list[str]], count: int) -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as folder:
-            command = [binary, "--check", "--format", "json", "--jdk", str(JDK), *make(Path(folder), count)]
+        # A child's peak memory starts at its parent's, so the program is made in another process.
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as maker:
+            flags = maker.submit(make, Path(folder), count).result()
+            command = [binary, "--check", "--format", "json", "--jdk", str(JDK), *flags]
             return min(measure(command, 1) for _ in range(3))
 
     missed = False

@@ -13,6 +13,8 @@ use crate::vm::{ClassId, MethodId, Site, Vm};
 
 /// How many nodes are scanned before their results are merged.
 pub const BATCH: u32 = 4096;
+/// Fewer nodes than this are not worth waking another thread for.
+const FEW: usize = 8;
 /// How many times classes found by reflection may lead to more reflection.
 const MAX_ROUNDS: usize = 6;
 
@@ -77,7 +79,12 @@ impl<'b, 'a> Builder<'b, 'a> {
         let (vm, mut scans) = (self.vm, Vec::new());
         while (self.scanned < self.graph.size() || !scans.is_empty()) && !vm.is_cancelled() {
             let batch = self.next_batch(BATCH);
-            (_, scans) = rayon::join(|| self.merge_all(scans), || scan_all(vm, batch));
+            if batch.len() + scans.len() < FEW {
+                self.merge_all(scans);
+                scans = batch.into_iter().map(|(id, node)| (id, scan(vm, node))).collect();
+            } else {
+                (_, scans) = rayon::join(|| self.merge_all(scans), || scan_all(vm, batch));
+            }
         }
     }
 
