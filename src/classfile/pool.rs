@@ -295,6 +295,12 @@ impl Pool {
         self.utf8(index).unwrap_or_default()
     }
 
+    /// The text of a String entry.
+    pub fn string(&self, index: u16) -> Option<&str> {
+        let Constant::String(text) = self.get(index)? else { return None };
+        Some(self.text(text))
+    }
+
     pub(super) fn short_utf8(&self, index: u16, most_bytes: u16) -> Option<&str> {
         (self.slot(index).first <= most_bytes).then(|| self.utf8(index))?
     }

@@ -11,6 +11,7 @@ mod image;
 mod jdk;
 mod listing;
 mod manifest;
+mod names;
 mod signing;
 mod store;
 mod symbols;
@@ -20,6 +21,7 @@ pub use entry::{ClassError, Entry, Location};
 pub use image::Image;
 pub use jdk::{Jdk, Runtime};
 pub use manifest::Manifest;
+pub use names::lines;
 pub use store::Store;
 
 use std::hash::BuildHasher;

@@ -85,7 +85,7 @@ pub struct Settings {
     #[arg(skip)]
     pub version: Option<u32>,
 
-    // Keys whose flags belong to `--check` alone.
+    // Keys whose flags are declared in `cli`.
     #[arg(skip)]
     pub format: Option<String>,
     #[arg(skip)]

@@ -15,11 +15,12 @@ mod source;
 pub mod text;
 mod words;
 
+pub use crate::rules::names::count as counted;
 pub use baseline::Baseline;
 pub use ignore::{IgnoreComment, Ignores, UNUSED_IGNORE, ignore_comments};
 pub use repository::Repository;
 pub use source::{Compiled, Source, Sources};
-pub use words::{counted, frame, printable, shown, throwable_lines};
+pub use words::{frame, printable, shown, throwable_lines};
 
 use std::cmp::Reverse;
 

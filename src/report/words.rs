@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use indicatif::HumanCount;
 
+use super::counted;
+
 use super::Report;
 use crate::classfile::descriptor::simple_name;
 use crate::rules::{Finding, Place, Severity};
@@ -35,12 +37,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars()
         .map(|letter| if steers(letter) { letter.escape_default().to_string() } else { letter.into() })
         .collect()
-}
-
-/// "1 class", "1,200 classes".
-pub fn counted(count: usize, noun: &str) -> String {
-    let plural = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { plural })
 }
 
 /// A place as a stack trace shows it: `com.acme.Cart.total(Cart.java:12)`.

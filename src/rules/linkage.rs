@@ -28,11 +28,6 @@ pub fn finding(vm: &Vm, failure: &Failure, severity: Severity, place: Place, tra
     Some(finding)
 }
 
-/// The rule that reports this failure.
-pub fn rule(thrown: &Thrown) -> Option<&'static Rule> {
-    rule_of(thrown).map(|(rule, _)| rule)
-}
-
 fn rule_of(thrown: &Thrown) -> Option<(&'static Rule, Explain)> {
     use Thrown as T;
     Some(match thrown.root() {

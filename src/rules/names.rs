@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use indicatif::HumanCount;
+
 use crate::classfile::Signature;
 use crate::classfile::descriptor::{self, java_type, simple_name};
 use crate::vm::load::Origin;
@@ -108,7 +110,7 @@ pub fn list_some(items: &[String], shown: usize) -> String {
 /// "1 jar", "14 jars".
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
+    format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { plural })
 }
 
 /// What a field holds before it is assigned: "null", "false" or "0".

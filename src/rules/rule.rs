@@ -1,4 +1,4 @@
-//! The rule table: what `dryload rules`, `docs/rules.md`, SARIF and editors say about each rule.
+//! The rule table: what `dryload rules`, `docs/rules.md` and SARIF say about each rule.
 
 use std::fmt;
 

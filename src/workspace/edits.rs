@@ -26,10 +26,6 @@ impl Edits {
         Edits { then, now, steps }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.then.text.content == self.now.text.content
-    }
-
     /// The bytes that a range covers now, if no line of it has been touched.
     pub fn untouched(&self, range: &FileRange) -> Option<Range<usize>> {
         let step = self.step_at(range.start.line).filter(|step| step.tag() == DiffTag::Equal)?;

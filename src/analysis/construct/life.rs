@@ -6,10 +6,9 @@ use std::rc::Rc;
 
 use super::facts::{Fields, Scene};
 use super::usage::{Frame, Usage, can_fail, usage};
-use crate::analysis::flow::{Facts, Fate, Flow, NoFacts, Step, Value};
+use crate::analysis::flow::{self, Facts, Fate, Flow, NoFacts, Step, Value, is_bound};
 use crate::classfile::{HandleKind, Instruction, Invoke};
 use crate::vm::init::Known;
-use crate::vm::link::Resolved;
 use crate::vm::{ClassId, FieldId, Method, MethodId, Site, Vm};
 
 /// How many calls are followed from one constructor or finalizer, and how deep.
@@ -88,7 +87,7 @@ impl Call {
             _ => return None,
         };
         if this == 0 && matches!(kind, Invoke::Virtual | Invoke::Interface) {
-            return Some(Call { resolved: resolved_at(vm, flow, step)?.id, is_dispatched: true, this });
+            return Some(Call { resolved: flow::callee(vm, flow, step)?.id, is_dispatched: true, this });
         }
         // Another object's constructor is taken only to keep the reference, as an inner class's does.
         let callee = bound_callee(vm, flow, step).filter(|callee| this == 0 || callee.name() != "<init>")?;
@@ -115,19 +114,9 @@ impl Call {
     }
 }
 
-pub(super) fn resolved_at<'a>(vm: &'a Vm, flow: &Flow, step: &Step) -> Option<Method<'a>> {
-    let Instruction::Invoke(..) = step.instruction else { return None };
-    let Resolved::Method(method) = vm.link_instruction(flow.method, step.instruction).ok()?.resolved else {
-        return None;
-    };
-    Some(vm.method(method))
-}
-
 /// The method that `step` calls, if nothing can override it.
 pub(super) fn bound_callee<'a>(vm: &'a Vm, flow: &Flow, step: &Step) -> Option<Method<'a>> {
-    let is_direct = matches!(step.instruction, Instruction::Invoke(Invoke::Static | Invoke::Special, _));
-    resolved_at(vm, flow, step)
-        .filter(|it| is_direct || it.flags().is_private() || it.flags().is_final() || it.class.flags.is_final())
+    flow::callee(vm, flow, step).filter(|&it| is_bound(step, it))
 }
 
 /// The body of a Scala trait, which is to its class what a superclass's constructor is.
@@ -271,7 +260,7 @@ fn keeps(vm: &Vm, flow: &Flow, step: &Step, this: Value) -> bool {
         (I::Invoke(Invoke::Virtual | Invoke::Interface, _), [holder, arguments @ ..])
             if arguments.contains(&this) && is_lasting(*holder) =>
         {
-            let Some(callee) = resolved_at(vm, flow, step) else { return false };
+            let Some(callee) = flow::callee(vm, flow, step) else { return false };
             if callee.class.is_jdk() {
                 // A field updater is given the object only to find its field.
                 return callee.class.name.starts_with("java/util/")
@@ -284,7 +273,7 @@ fn keeps(vm: &Vm, flow: &Flow, step: &Step, this: Value) -> bool {
                 let value = Value::Parameter(position);
                 inner.uses_of(value).any(|step| match (step.instruction, &step.operands[..]) {
                     (I::PutField(_), &[Value::Parameter(0), _]) => true,
-                    (I::Invoke(..), _) if resolved_at(vm, &inner, step).is_none_or(|it| !it.class.is_jdk()) => false,
+                    (I::Invoke(..), _) if flow::callee(vm, &inner, step).is_none_or(|it| !it.class.is_jdk()) => false,
                     _ => keeps(vm, &inner, step, value),
                 })
             })

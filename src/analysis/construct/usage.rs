@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::facts::Scene;
-use super::life::resolved_at;
 use crate::analysis::NULL_TESTS;
+use crate::analysis::flow::callee;
 use crate::analysis::flow::{Facts, Fate, Flow, Step, Value};
 use crate::classfile::{Instruction, Invoke, descriptor};
 use crate::vm::init::Known;
@@ -172,7 +172,7 @@ pub(super) fn can_fail(scene: &Scene, flow: &Flow, step: &Step) -> bool {
             matches!(scene.known(flow, step.operands[0]), Some(Known::Int(length)) if !(0..HUGE_ARRAY).contains(&length))
         }
         Instruction::Invoke(..) => {
-            let Some(callee) = resolved_at(scene.vm, flow, step) else { return false };
+            let Some(callee) = callee(scene.vm, flow, step) else { return false };
             let entered = scene.enter(flow, step);
             // Its own instructions are looked at when it is followed.
             if entered

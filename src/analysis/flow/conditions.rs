@@ -146,7 +146,8 @@ fn remember<K: Eq + std::hash::Hash, V: Clone>(cache: &Cache<K, V>, key: K, comp
     value
 }
 
-pub(super) fn callee<'a>(vm: &'a Vm, flow: &Flow, step: &Step) -> Option<Method<'a>> {
+/// The method that a call resolves to.
+pub fn callee<'a>(vm: &'a Vm, flow: &Flow, step: &Step) -> Option<Method<'a>> {
     match step.instruction {
         Instruction::Invoke(..) => match vm.link_instruction(flow.method, step.instruction).ok()?.resolved {
             Resolved::Method(method) => Some(vm.method(method)),
@@ -156,7 +157,8 @@ pub(super) fn callee<'a>(vm: &'a Vm, flow: &Flow, step: &Step) -> Option<Method<
     }
 }
 
-pub(super) fn is_bound(step: &Step, callee: Method) -> bool {
+/// Whether nothing can override what `step` calls.
+pub fn is_bound(step: &Step, callee: Method) -> bool {
     let cannot_be_overridden =
         callee.flags().is_private() || callee.flags().is_final() || callee.class.flags.is_final();
     cannot_be_overridden || matches!(step.instruction, Instruction::Invoke(Invoke::Static | Invoke::Special, _))

@@ -2,7 +2,7 @@
 
 use super::{Flow, Step, Value};
 use crate::classfile::descriptor::internal;
-use crate::classfile::{Constant, Instruction, MemberRef};
+use crate::classfile::{Instruction, MemberRef};
 use crate::vm::Class;
 
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +56,7 @@ impl Flow<'_> {
 
 /// The internal form of a string constant that looks like a binary name.
 pub fn class_name_in(from: &Class, index: u16) -> Option<String> {
-    let Constant::String(text) = from.file.pool.get(index)? else { return None };
-    let text = from.file.pool.text(text);
+    let text = from.file.pool.string(index)?;
     let (_, simple_name) = text.rsplit_once('.')?;
     (simple_name.starts_with(char::is_uppercase) && !text.contains([' ', '/'])).then(|| internal(text))
 }

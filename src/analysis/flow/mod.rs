@@ -13,7 +13,7 @@ mod strings;
 mod values;
 mod walk;
 
-pub use conditions::{Arguments, Conditions};
+pub use conditions::{Arguments, Conditions, callee, is_bound};
 pub use handlers::Fate;
 pub use lookup::{Lookup, class_name_in};
 

@@ -54,7 +54,7 @@ impl<'a> Flow<'a> {
                 [_] if self.member(source)?.name == "append" && parts.len() < self.steps.len() => source,
                 _ => return None,
             };
-            match (&call.operands[1..], descriptor::parameters(self.member(call)?.descriptor).next()) {
+            match (call.operands.get(1..)?, descriptor::parameters(self.member(call)?.descriptor).next()) {
                 ([], _) | ([_], Some("I")) if is_first => {}
                 (&[value], Some(kind)) => parts.push(Part::Value(value, kind)),
                 _ => return None,
@@ -63,7 +63,7 @@ impl<'a> Flow<'a> {
                 parts.reverse();
                 return Some(parts);
             }
-            builder = source.operands[0];
+            builder = *source.operands.first()?;
         }
     }
 }

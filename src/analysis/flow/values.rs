@@ -134,7 +134,7 @@ impl<'a> Call<'_, 'a> {
     /// `ModuleLayer.boot().findModule("a").isPresent()`, or `isEmpty()`.
     fn has_module(&self, flow: &Flow, step: &Step, depth: u8) -> Option<Known> {
         let test = flow.member(step).filter(|it| it.class == OPTIONAL && matches!(it.name, "isPresent" | "isEmpty"))?;
-        let ("findModule", call) = flow.result_of(step.operands[0])? else { return None };
+        let ("findModule", call) = flow.result_of(*step.operands.first()?)? else { return None };
         let (("boot", _), Known::String(name)) =
             (flow.result_of(*call.operands.first()?)?, self.value(flow, *call.operands.get(1)?, depth)?)
         else {
@@ -277,7 +277,7 @@ impl<'a> Call<'_, 'a> {
     pub(super) fn is_empty_optional(&self, flow: &Flow, value: Value, depth: u8) -> Option<bool> {
         let step = flow.source_of(value)?;
         if flow.member(step).is_some_and(|it| it.class == OPTIONAL && matches!(it.name, "map" | "flatMap" | "filter")) {
-            return self.is_empty_optional(flow, step.operands[0], depth.checked_sub(1)?);
+            return self.is_empty_optional(flow, *step.operands.first()?, depth.checked_sub(1)?);
         }
         let method =
             self.vm.class(self.vm.core_class(OPTIONAL).ok()?).find_method(Signature::new("isPresent", "()Z"))?.id;

@@ -230,7 +230,7 @@ impl<'t> Timeline<'t> {
         let mut open = FxHashSet::default();
         for event in self.events {
             match event.kind {
-                EventKind::Ended { class, .. } => drop(open.remove(&class)),
+                EventKind::Ended(class) => drop(open.remove(&class)),
                 EventKind::Began(subtype) => {
                     let is_open = |it: &ClassId| open.contains(it) && self.vm.class(*it).initializer().is_some();
                     if let Some(supertype) = self.vm.initialized_before(subtype).find(is_open)

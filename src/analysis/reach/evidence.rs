@@ -102,13 +102,8 @@ impl<'a> Witnesses<'a> {
         if let (Some(says), Some(jar)) = (says, jar) {
             return Evidence::Wrong(format!("{} needs it: {says}", jar.location.short_name()));
         }
-        let omitted = vm
-            .program
-            .omitted
-            .iter()
-            .filter_map(|omitted| vm.store().open(omitted.location.as_ref()?, vm.jdk.release).ok()?);
-        if let Some(omitted) = omitted.into_iter().find(|entry| entry.find_class(name).is_some()) {
-            return Evidence::Wrong(format!("the build left out {}, which has it", omitted.location.short_name()));
+        if let Some(omitted) = vm.omitted_copies(name).find_map(|(omitted, _)| omitted.location.as_ref()) {
+            return Evidence::Wrong(format!("the build left out {}, which has it", omitted.short_name()));
         }
         if by_name {
             return Evidence::None;

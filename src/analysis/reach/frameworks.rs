@@ -6,9 +6,10 @@ use super::Cause;
 use super::graph::{Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::Scan;
-use super::services::{BadProvider, ProviderFault, lines, listed};
+use super::services::{BadProvider, ProviderFault, listed};
 use crate::classfile::descriptor::{self, internal, simple_name};
 use crate::classfile::{Annotation, Attributes, ClassFile, ElementValue};
+use crate::classpath::lines;
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, Method, Thrown, Vm};
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::graph::{Graph, Node, Strength};
 use super::members::{MemberKind, Members, is_hidden, list_members};
 use super::{Cause, services};
-use crate::analysis::flow::{Conditions, Fate, Flow, Lookup, Step, Value};
+use crate::analysis::flow::{Conditions, Fate, Flow, Lookup, Step, Value, callee};
 use crate::classfile::Instruction;
 use crate::classfile::descriptor::{self, internal};
 use crate::vm::init::Known;
@@ -64,7 +64,7 @@ pub fn effects(
     let Some(flow) = conditions.whole_flow(method) else { return Vec::new() };
     let tracer = Tracer { vm, conditions, graph, settled };
     let mut effects = Vec::new();
-    for step in flow.steps().filter(|step| matches!(step.instruction, Instruction::Invoke(..))) {
+    for step in flow.steps().filter(|step| callee(vm, &flow, step).is_some()) {
         let Some(callee) = flow.member(step) else { continue };
         let site = Site { method, pc: step.pc };
         let (operation, subject) = match (Lookup::at(&flow, step), callee.class, callee.name) {

@@ -9,7 +9,7 @@ use super::reflection::Effect;
 use crate::analysis::flow::{Flow, Step, Value};
 use crate::classfile::descriptor::{dotted, internal};
 use crate::classfile::{Instruction, Signature};
-use crate::classpath::Location;
+use crate::classpath::{Location, lines};
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, ClassId, Failure, Thrown, Vm};
 
@@ -211,10 +211,4 @@ pub fn listed(
         }
     }
     found
-}
-
-/// One name a line, with `#` for comments.
-pub fn lines(text: &str) -> Vec<String> {
-    let names = text.split(['\n', '\r']).filter_map(|line| line.split('#').next()).map(str::trim);
-    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }

@@ -28,8 +28,7 @@ const CANDIDATES_SHOWN: usize = 8;
 pub struct Explanation {
     /// A binary name, with dots.
     pub class: String,
-    /// Whether any loader finds a file for it.
-    pub is_found: bool,
+
     pub sections: Vec<Section>,
 }
 
@@ -77,7 +76,7 @@ impl Explanation {
             [load::section(vm, loader, name)].into_iter().chain(later)
         };
         let sections = askers.into_iter().chain((!is_found).then_some(innermost)).flat_map(of_loader).collect();
-        Explanation { class: dotted(name), is_found, sections }
+        Explanation { class: dotted(name), sections }
     }
 }
 

@@ -40,11 +40,6 @@ pub fn effect(pool: &Pool, instruction: Instruction) -> Option<(usize, usize)> {
     })
 }
 
-pub fn string_at(pool: &Pool, index: u16) -> Option<&str> {
-    let Constant::String(text) = pool.get(index)? else { return None };
-    Some(pool.text(text))
-}
-
 /// The instruction that takes a value off the stack.
 pub struct Consumer<'a> {
     pub instruction: Instruction<'a>,

@@ -43,10 +43,10 @@ impl Machine<'_> {
             return;
         }
         let kind = kind(self);
-        if self.recorder.events.len() < MAX_EVENTS || matches!(kind, EventKind::Began(_) | EventKind::Ended { .. }) {
+        if self.recorder.events.len() < MAX_EVENTS || matches!(kind, EventKind::Began(_) | EventKind::Ended(_)) {
             let outermost = self.frames.iter().rposition(|frame| frame.is_initializer).unwrap_or(0);
             let stack: Stack = self.sites().take(self.frames.len() - outermost).collect();
-            self.recorder.events.push(Event { kind, stack, during: self.recorder.during(), thread: self.tasks.thread });
+            self.recorder.events.push(Event { kind, stack, during: self.recorder.during() });
         }
     }
 
@@ -61,7 +61,7 @@ impl Machine<'_> {
         if !class.is_jdk() {
             self.recorder.under_way.pop();
             if !matches!(result, Err(Stop::Blocked | Stop::Hang)) {
-                self.record(|_| EventKind::Ended { class: class.id, completed: result.is_ok() });
+                self.record(|_| EventKind::Ended(class.id));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::bytecode::{consumer, string_at};
+use super::bytecode::consumer;
 use crate::classfile::Instruction;
 use crate::vm::{Class, Method, Vm};
 
@@ -24,7 +24,7 @@ fn set_by(method: Method<'_>) -> impl Iterator<Item = String> {
     let (pool, code) = (&method.class.file.pool, method.code());
     code.into_iter().flat_map(|code| code.instructions()).filter_map(move |(pc, instruction)| {
         let Instruction::Ldc(constant) = instruction else { return None };
-        let (name, user) = (string_at(pool, constant)?, consumer(pool, &code?, pc)?);
+        let (name, user) = (pool.string(constant)?, consumer(pool, &code?, pc)?);
         let Instruction::Invoke(_, callee) = user.instruction else { return None };
         let callee = pool.member(callee)?;
         let is_key = matches!(

@@ -113,18 +113,13 @@ pub struct Event {
     pub stack: Stack,
     /// The innermost class whose initialization is under way, not counting one that begins or ends here.
     pub during: Option<ClassId>,
-    /// 0 for the thread that began the run; each task gets the next number.
-    pub thread: u32,
 }
 
 #[derive(Clone, Debug)]
 pub enum EventKind {
     /// The class is marked as in progress (JVMS 25 §5.5, step 6). Its supertypes come next.
     Began(ClassId),
-    Ended {
-        class: ClassId,
-        completed: bool,
-    },
+    Ended(ClassId),
     /// The first use of a class whose `<clinit>` needs nothing that is in progress here. It ran
     /// apart, perhaps long before, so its events are in its own run.
     Used(ClassId),
@@ -144,10 +139,7 @@ pub enum EventKind {
     },
     /// Also for an input that an own class in `Used` consulted; the stack is then that of the use.
     Consulted(Input),
-    /// A task is handed to a thread, an executor or a parallel stream.
-    Started {
-        thread: u32,
-    },
+
     /// This thread needs a class that another one is initializing (step 2), and goes no further.
     Blocked(ClassId),
     /// A call was not followed, so what it reads and initializes is missing from the events.

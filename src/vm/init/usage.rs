@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bytecode::{consumer, string_at};
+use super::bytecode::consumer;
 use crate::classfile::descriptor::package_of;
 use crate::classfile::{Code, Constant, Instruction, Invoke, Kind, MemberRef, Pool};
 use crate::vm::{Class, Field, Vm};
@@ -119,7 +119,7 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     for &mate in &nest {
         let pool = &mate.file.pool;
         if pool.classes().any(|name| REFLECTORS.contains(&name)) {
-            let names: FxHashSet<&str> = (1..pool.count()).filter_map(|index| string_at(pool, index)).collect();
+            let names: FxHashSet<&str> = (1..pool.count()).filter_map(|index| pool.string(index)).collect();
             let named = class.fields().filter(|field| names.contains(field.name()));
             named.for_each(|field| usages[usize::from(field.id.index)].is_closed = false);
         }

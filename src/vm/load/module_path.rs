@@ -61,8 +61,9 @@ fn automatic(entry: &Entry) -> Result<ModuleInfo> {
         if let Some(service) = name.strip_prefix(SERVICES).filter(|name| !name.is_empty() && !name.contains(['/', '-']))
         {
             let text = String::from_utf8_lossy(&entry.read(file)?).into_owned();
-            let names = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
-            info.provides.push((internal(service), names.filter(|name| !name.is_empty()).map(internal).collect()));
+
+            info.provides
+                .push((internal(service), crate::classpath::lines(&text).iter().map(|name| internal(name)).collect()));
         }
     }
     Ok(info)

@@ -2,7 +2,7 @@
 //!
 //! Such a class may have lost its initializer or its supertypes, so nothing about it can be trusted.
 
-use crate::classfile::{ClassFile, Constant, Instruction, Member, Shuffle};
+use crate::classfile::{ClassFile, Instruction, Member, Shuffle};
 
 const MARK: &str = "Unresolved compilation problem";
 
@@ -17,9 +17,7 @@ pub(super) fn compilation_problem(file: &ClassFile) -> Option<&str> {
         else {
             return None;
         };
-        let Constant::String(text) = file.pool.get(text)? else { return None };
-        Some(file.pool.text(text))
-            .filter(|it| it.starts_with(MARK) && file.pool.class(class) == Some("java/lang/Error"))
+        file.pool.string(text).filter(|it| it.starts_with(MARK) && file.pool.class(class) == Some("java/lang/Error"))
     };
     let mut problems = file.methods.iter().filter_map(problem).peekable();
     problems.peek()?;

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::LoaderId;
 use crate::classfile::descriptor::internal;
-use crate::classfile::{ClassFile, Code, Constant, Instruction, Signature};
+use crate::classfile::{ClassFile, Code, Instruction, Signature};
 use crate::classpath::Image;
 use crate::project::JvmOptions;
 
@@ -37,8 +37,7 @@ fn string_lists(file: &ClassFile, method: Signature) -> Vec<Vec<String>> {
     let instructions: Vec<Instruction> = code.into_iter().flat_map(Code::instructions).map(|it| it.1).collect();
     let string = |instruction: &Instruction| {
         let Instruction::Ldc(index) = *instruction else { return None };
-        let Constant::String(text) = file.pool.get(index)? else { return None };
-        Some(file.pool.text(text).to_owned())
+        file.pool.string(index).map(str::to_owned)
     };
     let runs = instructions.split(|instruction| matches!(instruction, Instruction::PutStatic(_)));
     runs.map(|run| run.iter().filter_map(string).collect()).collect()

@@ -193,9 +193,7 @@ fn pipeline(machine: &mut Machine, call: &Call) -> Step<Value> {
 impl Machine<'_> {
     fn new_thread(&mut self) -> u32 {
         self.tasks.started += 1;
-        let thread = self.tasks.started;
-        self.record(|_| EventKind::Started { thread });
-        thread
+        self.tasks.started
     }
 
     fn start(&mut self, task: Value) -> Step<Value> {

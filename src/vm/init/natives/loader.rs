@@ -262,8 +262,8 @@ impl Machine<'_> {
             if service.is_jdk() { self.vm.resources(loader, &file).count() } else { self.copies_of(loader, &file)? };
         for copy in 0..copies {
             let text = String::from_utf8(self.read_resource(loader, &file, copy)?).map_err(|_| NOT_KNOWN)?;
-            for name in text.lines().map(|line| internal(line.split('#').next().unwrap_or_default().trim())) {
-                if !name.is_empty() && !names.contains(&name) {
+            for name in crate::classpath::lines(&text).iter().map(|name| internal(name)) {
+                if !names.contains(&name) {
                     names.push(name);
                 }
             }

@@ -2,7 +2,6 @@
 
 use super::{Call, Native, opaque};
 use crate::vm::Method;
-use crate::vm::init::bytecode::string_at;
 use crate::vm::init::machine::{Machine, Step};
 use crate::vm::init::value::Value;
 
@@ -38,7 +37,7 @@ fn is_absent(machine: &Machine, algorithm: &str) -> bool {
     // JDK 8 writes `Alg.Alias.MessageDigest.SHA1`.
     let is_its_name = |text: &str| text.rsplit('.').next().is_some_and(|name| name.eq_ignore_ascii_case(algorithm));
     let may_exist = pools.peek().is_none()
-        || pools.flat_map(|pool| (1..pool.count()).filter_map(|index| string_at(pool, index))).any(is_its_name);
+        || pools.flat_map(|pool| (1..pool.count()).filter_map(|index| pool.string(index))).any(is_its_name);
     !is_object_identifier && !may_exist && machine.sees_every_resource() && !has_provider(machine)
 }
 
