@@ -83,6 +83,8 @@ impl Context<'_> {
             match detour {
                 // A cycle of thousands of classes: it is cut here, and this class is not followed.
                 Some(Detour::TooDeep(class)) if deferred.contains(&class) => {
+                    // This comes first, as another thread may yet finish the class by way of a cut of its own.
+                    self.world.runs.cell(class).get_or_init(|| Arc::new(Run::not_followed(Limit::Depth)));
                     self.publish(class, self.unknown(&[class]));
                 }
                 Some(Detour::TooDeep(class)) => deferred.push(class),
@@ -162,13 +164,9 @@ impl Context<'_> {
     /// The run in which `class` is initialized first.
     pub fn run(self, class: ClassId, trial: &Trial) -> Arc<Run> {
         if *trial == Trial::default() && self.keeps_run(class) {
-            let segment = self.with_detours(class, |top| self.finish(class, top, 0));
+            self.with_detours(class, |top| self.finish(class, top, 0));
             if let Some(run) = self.world.runs.cell(class).get() {
                 return run.clone();
-            }
-            // It did not run with a large cycle either, so it is where one was cut.
-            if segment.is_some_and(|segment| self.world.segments[segment as usize].classes.len() == 1) {
-                return Arc::new(Run::not_followed(Limit::Depth));
             }
         }
         let paths = self.with_detours(class, |top| {
