@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::classfile::descriptor::package_of;
-use crate::classfile::{ClassFile, Constant, Instruction, Member};
+use crate::classfile::{ClassFile, Code, Constant, Instruction, Member, Switch};
 use crate::classpath::Found;
 use crate::vm::Vm;
 use crate::vm::load::{Loader, Origin};
@@ -84,7 +84,7 @@ fn behaviour(file: &ClassFile) -> Vec<String> {
         let mut text = format!("{} {} {:?}", file.name_of(member), file.descriptor_of(member), member.flags);
         text.extend(value.map(|index| constant(file, index, 0)));
         if let Some(code) = file.code(member) {
-            text.extend(code.instructions().map(|(_, it)| instruction(file, it)));
+            text.extend(code.instructions().map(|(_, it)| instruction(file, code, it)));
             let handlers = code.handlers().map(|it| (it.start, it.end, it.target, file.pool.class(it.catch_type)));
             text.extend(handlers.map(|handler| format!("{handler:?}")));
         }
@@ -96,7 +96,7 @@ fn behaviour(file: &ClassFile) -> Vec<String> {
     parts
 }
 
-fn instruction(file: &ClassFile, instruction: Instruction) -> String {
+fn instruction(file: &ClassFile, code: Code, instruction: Instruction) -> String {
     use Instruction as I;
     match instruction {
         I::Ldc(index)
@@ -112,6 +112,7 @@ fn instruction(file: &ClassFile, instruction: Instruction) -> String {
         | I::MultiNewArray(index, _)
         | I::CheckCast(index)
         | I::InstanceOf(index) => format!("{:?} {}", std::mem::discriminant(&instruction), constant(file, index, 0)),
+        I::Switch(pc) => format!("{:?}", Switch::at(code.bytes, pc)),
         other => format!("{other:?}"),
     }
 }

@@ -53,8 +53,11 @@ impl Search<'_, '_> {
         for flow in self.vm.unproven_methods(class.id).filter_map(|it| self.conditions.flow(it.id, &Arguments::new())) {
             found.extend(flow.steps().filter_map(|step| self.unimplemented(&flow, step)));
         }
-        let is_suspect = |&index: &u16| self.lambda(class, index).is_some() || self.twin(class, index).is_some();
-        let suspects: Vec<u16> = (1..class.file.pool.count()).filter(is_suspect).collect();
+        let pool = &class.file.pool;
+        let mut suspects: Vec<u16> = pool.call_sites().filter(|&index| self.lambda(class, index).is_some()).collect();
+        if self.vm.program.loaders.len() > 1 {
+            suspects.extend((1..pool.count()).filter(|&index| self.twin(class, index).is_some()));
+        }
         let is_suspect = |(_, instruction): (u16, Instruction)| matches!(instruction, Instruction::InvokeDynamic(at) | Instruction::CheckCast(at) if suspects.contains(&at));
         let has_suspect =
             |it: &Method| !suspects.is_empty() && it.code().is_some_and(|it| it.instructions().any(is_suspect));
@@ -109,7 +112,7 @@ impl Search<'_, '_> {
 
     /// The class at `index`, if two loaders have one of its name.
     fn twin(&self, from: &Class, index: u16) -> Option<ClassId> {
-        let name = (self.vm.program.loaders.len() > 1).then(|| from.file.pool.class(index))??;
+        let name = from.file.pool.class(index)?;
         self.vm.program_loaders().filter(|it| it.path.find_class(name).next().is_some()).nth(1)?;
         self.vm.resolve_class(from, index).ok()
     }

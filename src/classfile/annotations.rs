@@ -28,7 +28,7 @@ pub enum ElementValue<'a> {
 
 impl<'a> Attributes<'a> {
     /// The JVM does not check this attribute, so a damaged one yields nothing.
-    pub fn annotations(self) -> Vec<Annotation<'a>> {
+    pub(super) fn annotations(self) -> Vec<Annotation<'a>> {
         let read = |mut reader: Reader| reader.list(|reader| read_annotation(self.pool, reader, 0));
         self.get("RuntimeVisibleAnnotations").and_then(read).unwrap_or_default()
     }

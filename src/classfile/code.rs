@@ -29,6 +29,7 @@ impl Handler {
 }
 
 impl<'a> Code<'a> {
+    #[inline]
     pub(super) fn read(pool: &'a Pool, offset: usize, is_narrow: bool) -> Option<Code<'a>> {
         let mut reader = Reader::at(pool.bytes(), offset);
         let (max_stack, max_locals, length) = Code::read_sizes(&mut reader, is_narrow)?;
@@ -39,6 +40,7 @@ impl<'a> Code<'a> {
     }
 
     /// The sizes of the stack, the locals and the code.
+    #[inline]
     pub(super) fn read_sizes(reader: &mut Reader, is_narrow: bool) -> Option<(u16, u16, u32)> {
         Some(match is_narrow {
             true => (reader.u8()?.into(), reader.u8()?.into(), reader.u16()?.into()),
@@ -48,14 +50,26 @@ impl<'a> Code<'a> {
 
     /// The instruction at `pc`, and the offset of the next one.
     #[inline(always)]
-    pub fn decode(&self, pc: u16) -> Result<(Instruction<'a>, u16), Malformed> {
+    pub fn decode(&self, pc: u16) -> Result<(Instruction, u16), Malformed> {
         Instruction::decode(self.bytes, pc)
     }
 
     /// Each instruction with its offset, up to the first malformed one.
-    pub fn instructions(self) -> impl Iterator<Item = (u16, Instruction<'a>)> {
+    pub fn instructions(self) -> impl Iterator<Item = (u16, Instruction)> {
         let mut pc = 0;
         std::iter::from_fn(move || {
+            let (instruction, next) = self.decode(pc).ok()?;
+            Some((std::mem::replace(&mut pc, next), instruction))
+        })
+    }
+
+    /// Those that have a constant pool index. The rest are passed without decoding them.
+    pub fn references(self) -> impl Iterator<Item = (u16, Instruction)> {
+        let mut pc = 0;
+        std::iter::from_fn(move || {
+            while usize::from(pc) < self.bytes.len() && !Instruction::uses_pool(self.bytes, pc) {
+                pc = Instruction::skip(self.bytes, pc).ok()?;
+            }
             let (instruction, next) = self.decode(pc).ok()?;
             Some((std::mem::replace(&mut pc, next), instruction))
         })

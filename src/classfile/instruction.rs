@@ -4,14 +4,16 @@ use super::{Arithmetic, Reader};
 
 /// Branch targets are absolute offsets, and the other `u16` operands are constant pool indexes,
 /// except in `Load`, `Store`, `Increment` and `Ret`, where they are local variables.
+///
+/// It fits in one register, which keeps the loops of the verifier and the interpreter out of memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Instruction<'a> {
+pub enum Instruction {
     Nop,
     Null,
     Int(i32),
-    Long(i64),
+    Long(i32),
     Float(f32),
-    Double(f64),
+    Double(f32),
     Ldc(u16),
     Ldc2(u16),
     Load(Kind, u16),
@@ -32,7 +34,8 @@ pub enum Instruction<'a> {
     Goto(u16),
     Jsr(u16),
     Ret(u16),
-    Switch(Switch<'a>),
+    /// Its own offset, from which [`Switch::at`] reads the table.
+    Switch(u16),
     Return(Option<Kind>),
     GetStatic(u16),
     PutStatic(u16),
@@ -110,7 +113,7 @@ pub enum Shuffle {
 }
 
 /// A `tableswitch` or a `lookupswitch`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Switch<'a> {
     pub default: u16,
     pc: u16,
@@ -142,11 +145,20 @@ const LENGTHS: [u8; 256] = {
     lengths
 };
 
-impl<'a> Instruction<'a> {
+const USES_POOL: [bool; 256] = {
+    let (mut uses, mut opcode) = ([false; 256], 0);
+    while opcode < 256 {
+        uses[opcode] = matches!(opcode, 18..=20 | 178..=187 | 189 | 192 | 193 | 197);
+        opcode += 1;
+    }
+    uses
+};
+
+impl Instruction {
     /// The instruction at `pc`, and the offset of the next one. A branch out of the range of
     /// offsets gets the target `u16::MAX`, where no instruction can start.
     #[inline(always)]
-    pub(super) fn decode(code: &'a [u8], pc: u16) -> Result<(Instruction<'a>, u16), Malformed> {
+    pub(super) fn decode(code: &[u8], pc: u16) -> Result<(Instruction, u16), Malformed> {
         let mut reader = Reader::at(code, pc.into());
         let instruction = Instruction::read(&mut reader, pc).ok_or(Malformed)?;
         Ok((instruction, reader.position() as u16))
@@ -162,13 +174,20 @@ impl<'a> Instruction<'a> {
         }
     }
 
+    /// Whether the instruction at `pc` has a constant pool index.
+    #[inline]
+    pub(super) fn uses_pool(code: &[u8], pc: u16) -> bool {
+        USES_POOL[usize::from(code[usize::from(pc)])]
+    }
+
     #[cold]
     fn skip_by_decoding(code: &[u8], pc: u16) -> Result<u16, Malformed> {
         Instruction::decode(code, pc).map(|(_, next)| next)
     }
 
     #[inline(always)]
-    fn read(reader: &mut Reader<'a>, pc: u16) -> Option<Instruction<'a>> {
+    #[expect(clippy::manual_range_patterns, reason = "ranges compile to a chain of tests, and lists to one jump")]
+    fn read(reader: &mut Reader, pc: u16) -> Option<Instruction> {
         use Instruction as I;
         let near = |reader: &mut Reader| Some(target(pc, (reader.u16()? as i16).into()));
         let far = |reader: &mut Reader| Some(target(pc, reader.u32()? as i32));
@@ -177,32 +196,35 @@ impl<'a> Instruction<'a> {
         Some(match opcode {
             0 => I::Nop,
             1 => I::Null,
-            2..=8 => I::Int(i32::from(opcode) - 3),
-            9..=10 => I::Long((opcode - 9).into()),
-            11..=13 => I::Float((opcode - 11).into()),
-            14..=15 => I::Double((opcode - 14).into()),
+            2 | 3 | 4 | 5 | 6 | 7 | 8 => I::Int(i32::from(opcode) - 3),
+            9 | 10 => I::Long((opcode - 9).into()),
+            11 | 12 | 13 => I::Float((opcode - 11).into()),
+            14 | 15 => I::Double((opcode - 14).into()),
             16 => I::Int((reader.u8()? as i8).into()),
             17 => I::Int((reader.u16()? as i16).into()),
             18 => I::Ldc(reader.u8()?.into()),
             19 => I::Ldc(reader.u16()?),
             20 => I::Ldc2(reader.u16()?),
-            21..=25 => I::Load(KINDS[nth(21)], reader.u8()?.into()),
-            26..=45 => I::Load(KINDS[nth(26) / 4], nth(26) as u16 % 4),
-            46..=53 => I::ArrayLoad(Element::ACCESSED[nth(46)]),
-            54..=58 => I::Store(KINDS[nth(54)], reader.u8()?.into()),
-            59..=78 => I::Store(KINDS[nth(59) / 4], nth(59) as u16 % 4),
-            79..=86 => I::ArrayStore(Element::ACCESSED[nth(79)]),
-            87..=95 => I::Shuffle(Shuffle::ALL[nth(87)]),
+            21 | 22 | 23 | 24 | 25 => I::Load(KINDS[nth(21)], reader.u8()?.into()),
+            26 | 27 | 28 | 29 | 30 | 31 | 32 | 33 | 34 | 35 | 36 | 37 | 38 | 39 | 40 | 41 | 42 | 43 | 44 | 45 => {
+                I::Load(KINDS[nth(26) / 4], nth(26) as u16 % 4)
+            }
+            46 | 47 | 48 | 49 | 50 | 51 | 52 | 53 => I::ArrayLoad(Element::ACCESSED[nth(46)]),
+            54 | 55 | 56 | 57 | 58 => I::Store(KINDS[nth(54)], reader.u8()?.into()),
+            59 | 60 | 61 | 62 | 63 | 64 | 65 | 66 | 67 | 68 | 69 | 70 | 71 | 72 | 73 | 74 | 75 | 76 | 77 | 78 => {
+                I::Store(KINDS[nth(59) / 4], nth(59) as u16 % 4)
+            }
+            79 | 80 | 81 | 82 | 83 | 84 | 85 | 86 => I::ArrayStore(Element::ACCESSED[nth(79)]),
+            87 | 88 | 89 | 90 | 91 | 92 | 93 | 94 | 95 => I::Shuffle(Shuffle::ALL[nth(87)]),
             132 => I::Increment(reader.u8()?.into(), (reader.u8()? as i8).into()),
-            96..=152 => I::Arithmetic(Arithmetic(opcode)),
-            153..=158 => I::If(Condition::ALL[nth(153)], near(reader)?),
-            159..=164 => I::IfCompare(Condition::ALL[nth(159)], near(reader)?),
-            165..=166 => I::IfSame(opcode == 165, near(reader)?),
+            153 | 154 | 155 | 156 | 157 | 158 => I::If(Condition::ALL[nth(153)], near(reader)?),
+            159 | 160 | 161 | 162 | 163 | 164 => I::IfCompare(Condition::ALL[nth(159)], near(reader)?),
+            165 | 166 => I::IfSame(opcode == 165, near(reader)?),
             167 => I::Goto(near(reader)?),
             168 => I::Jsr(near(reader)?),
             169 => I::Ret(reader.u8()?.into()),
-            170..=171 => I::Switch(Switch::read(reader, pc, opcode == 170)?),
-            172..=177 => I::Return(KINDS.get(nth(172)).copied()),
+            170 | 171 => Switch::read(reader, pc, opcode == 170).map(|_| I::Switch(pc))?,
+            172 | 173 | 174 | 175 | 176 | 177 => I::Return(KINDS.get(nth(172)).copied()),
             178 => I::GetStatic(reader.u16()?),
             179 => I::PutStatic(reader.u16()?),
             180 => I::GetField(reader.u16()?),
@@ -229,9 +251,10 @@ impl<'a> Instruction<'a> {
                 _ => return None,
             },
             197 => I::MultiNewArray(reader.u16()?, reader.u8()?),
-            198..=199 => I::IfNull(opcode == 198, near(reader)?),
+            198 | 199 => I::IfNull(opcode == 198, near(reader)?),
             200 => I::Goto(far(reader)?),
             201 => I::Jsr(far(reader)?),
+            96..=152 => I::Arithmetic(Arithmetic(opcode)),
             _ => return None,
         })
     }
@@ -243,17 +266,27 @@ impl<'a> Instruction<'a> {
         !matches!(self, I::Goto(_) | I::Jsr(_) | I::Ret(_) | I::Switch(_) | I::Return(_) | I::Throw)
     }
 
-    /// Every offset that this instruction names as a place to go.
-    pub fn targets(&self) -> impl Iterator<Item = u16> + use<'a> {
+    /// Where it may jump to, unless it is a switch.
+    #[inline(always)]
+    pub fn target(self) -> Option<u16> {
         use Instruction as I;
-        let (one, switch) = match *self {
+        match self {
             I::If(_, to) | I::IfCompare(_, to) | I::IfSame(_, to) | I::IfNull(_, to) | I::Goto(to) | I::Jsr(to) => {
-                (Some(to), None)
+                Some(to)
             }
-            I::Switch(switch) => (Some(switch.default), Some(switch)),
-            _ => (None, None),
-        };
-        one.into_iter().chain(switch.into_iter().flat_map(Switch::cases).map(|(_, to)| to))
+            _ => None,
+        }
+    }
+
+    pub fn is_branch(self) -> bool {
+        self.target().is_some() || matches!(self, Instruction::Switch(_))
+    }
+
+    /// Every offset that this instruction of `code` names as a place to go.
+    pub fn targets(self, code: &[u8]) -> impl Iterator<Item = u16> {
+        let switch = if let Instruction::Switch(pc) = self { Some(Switch::at(code, pc)) } else { None };
+        let first = self.target().or(switch.map(|switch| switch.default));
+        first.into_iter().chain(switch.into_iter().flat_map(Switch::cases).map(|(_, to)| to))
     }
 }
 
@@ -340,6 +373,12 @@ impl Shuffle {
 }
 
 impl<'a> Switch<'a> {
+    /// The table of a switch that has been decoded from `code`.
+    pub fn at(code: &'a [u8], pc: u16) -> Switch<'a> {
+        let mut reader = Reader::at(code, pc.into());
+        reader.u8().and_then(|opcode| Switch::read(&mut reader, pc, opcode == 170)).unwrap_or_default()
+    }
+
     fn read(reader: &mut Reader<'a>, pc: u16, is_table: bool) -> Option<Switch<'a>> {
         reader.take(3 - usize::from(pc) % 4)?;
         let default = target(pc, reader.u32()? as i32);

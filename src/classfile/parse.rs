@@ -1,6 +1,6 @@
 //! Reads the structure of a class file (JVMS 25 §4.1).
 
-use super::{ClassFile, Flags, Member, Members, Pool, Reader, Signature, Version, format};
+use super::{ClassFile, Flags, Member, Members, Pool, Reader, Role, Signature, Version, format};
 
 const MAGIC: u32 = 0xCAFE_BABE;
 pub(super) const TRUNCATED: &str = "Truncated class file";
@@ -84,7 +84,7 @@ fn read_body(
 }
 
 fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<ClassFile> {
-    let file = ClassFile {
+    let mut file = ClassFile {
         version,
         flags: Flags(reader.u16()?).of_class(version.major),
         this_class: reader.u16()?,
@@ -95,33 +95,31 @@ fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<Cl
         attributes: reader.position() as u32,
         ..ClassFile::default()
     };
-    skip_attributes(pool, reader)?;
+    (_, file.is_annotated) = skip_attributes(pool, reader)?;
     Some(file)
 }
 
 fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
     let (flags, name, descriptor) = (reader.u16()?, reader.u16()?, reader.u16()?);
-    Some(Member {
-        // An initializer's other flags mean nothing (§4.6).
-        flags: Flags(if pool.text(name) == "<clinit>" { Flags::STATIC } else { flags }),
-        name,
-        descriptor,
-        hash: Signature::new(pool.text(name), pool.text(descriptor)).hash,
-        attributes: reader.position() as u32,
-        code: skip_attributes(pool, reader)?,
-    })
+    let (role, signature) = (Role::of(pool.text(name)), Signature::new(pool.text(name), pool.text(descriptor)));
+    // An initializer's other flags mean nothing (§4.6).
+    let flags = Flags(if role == Role::Initializer { Flags::STATIC } else { flags });
+    let attributes = reader.position() as u32;
+    let (code, is_annotated) = skip_attributes(pool, reader)?;
+    Some(Member { flags, role, is_annotated, signature, name, descriptor, attributes, code })
 }
 
-/// Returns where the body of the `Code` attribute starts, or 0.
-fn skip_attributes(pool: &Pool, reader: &mut Reader) -> Option<u32> {
-    let mut code = 0;
+/// Returns where the body of the `Code` attribute starts, or 0, and whether there are annotations.
+fn skip_attributes(pool: &Pool, reader: &mut Reader) -> Option<(u32, bool)> {
+    let (mut code, mut is_annotated) = (0, false);
     for _ in 0..reader.u16()? {
-        let name = reader.u16()?;
-        let length = reader.u32()?;
-        if pool.text(name) == "Code" {
-            code = reader.position() as u32;
+        let (name, length) = (reader.u16()?, reader.u32()?);
+        match pool.text(name) {
+            "Code" => code = reader.position() as u32,
+            "RuntimeVisibleAnnotations" => is_annotated = true,
+            _ => {}
         }
         reader.take(length as usize)?;
     }
-    Some(code)
+    Some((code, is_annotated))
 }

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
+
 use super::text::{code_units, decode, is_modified_utf8, plain_end};
-use super::{FormatError, Reader, Signature};
+use super::{FormatError, NameAndType, Reader, Signature};
 
 pub(super) const UTF8: u8 = 1;
 pub(super) const INTEGER: u8 = 3;
@@ -54,6 +56,8 @@ pub struct Pool {
     bytes: Box<[u8]>,
     slots: Box<[Slot]>,
     references: u16,
+    /// A bit for each tag that occurs.
+    tags: u32,
     /// The Utf8 entries that are not plain, by index. Most are a compiler's metadata, and never asked for.
     decoded: Box<[(u16, OnceLock<Box<str>>)]>,
 }
@@ -138,7 +142,11 @@ pub enum HandleKind {
 }
 
 impl<'a> MemberRef<'a> {
-    pub fn signature(&self) -> Signature<'a> {
+    pub fn name_and_type(&self) -> NameAndType<'a> {
+        NameAndType { name: self.name, descriptor: self.descriptor }
+    }
+
+    pub fn signature(&self) -> Signature {
         Signature::new(self.name, self.descriptor)
     }
 }
@@ -173,7 +181,7 @@ impl Pool {
             return refuse("Illegal constant pool size 0".into());
         }
         let (mut slots, mut decoded) = (vec![Slot::default(); count].into_boxed_slice(), Vec::new());
-        let (mut index, mut offset, mut references) = (1, reader.position(), 0);
+        let (mut index, mut offset, mut references, mut tags) = (1, reader.position(), 0, 0);
         while index < count {
             // The flags and the name follow the pool, so this much is there in any whole file.
             let Some(&[tag, a, b, c, d]) = bytes.get(offset..).and_then(<[u8]>::first_chunk) else {
@@ -205,10 +213,11 @@ impl Pool {
                 return refuse(format!("Invalid constant pool entry {index}"));
             }
             slots[index] = slot;
+            tags |= 1 << tag;
             index += 1 + size / 8;
         }
         match offset <= bytes.len() {
-            true => Ok((Pool { bytes, slots, references, decoded: decoded.into() }, offset)),
+            true => Ok((Pool { bytes, slots, references, tags, decoded: decoded.into() }, offset)),
             false => Err(FormatError::truncated()),
         }
     }
@@ -388,8 +397,40 @@ impl Pool {
         })
     }
 
+    /// The indexes of the entries that have one of these tags, given as bits.
+    fn tagged(&self, tags: u32) -> impl Iterator<Item = u16> {
+        let slots = if self.tags & tags == 0 { &[][..] } else { &self.slots };
+        slots.iter().zip(0..=u16::MAX).filter(move |(slot, _)| tags >> slot.tag & 1 == 1).map(|(_, index)| index)
+    }
+
     /// The names of all Class entries, whether or not an instruction uses them.
     pub fn classes(&self) -> impl Iterator<Item = &str> {
-        (1..self.count()).filter_map(|index| self.class(index))
+        self.tagged(1 << CLASS).filter_map(|index| self.class(index))
+    }
+
+    /// The indexes of the InvokeDynamic entries.
+    pub fn call_sites(&self) -> impl Iterator<Item = u16> {
+        self.tagged(1 << INVOKE_DYNAMIC)
+    }
+
+    /// The index of the member reference in each MethodHandle entry.
+    pub fn handled_members(&self) -> impl Iterator<Item = u16> {
+        self.tagged(1 << METHOD_HANDLE).map(|index| self.handle(index).1)
+    }
+
+    /// The references to the members of one class, with their indexes.
+    pub fn members_of(&self, class: &str) -> impl Iterator<Item = (u16, MemberRef<'_>)> {
+        let entries: SmallVec<[u16; 2]> =
+            self.tagged(1 << CLASS).filter(|&index| self.class(index) == Some(class)).collect();
+        let members =
+            self.tagged(if entries.is_empty() { 0 } else { 1 << FIELD | 1 << METHOD | 1 << INTERFACE_METHOD });
+        members
+            .filter(move |&index| entries.contains(&self.words(index)[0]))
+            .filter_map(|index| Some((index, self.member(index)?)))
+    }
+
+    pub(super) fn warm(&self) {
+        super::warm(&self.slots);
+        super::warm(&self.bytes);
     }
 }

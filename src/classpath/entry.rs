@@ -178,6 +178,10 @@ impl Entry {
         }
     }
 
+    pub fn file_count(&self) -> usize {
+        self.parsed.len()
+    }
+
     pub fn is_folder(&self) -> bool {
         matches!(self.storage, Storage::Folder(_))
     }

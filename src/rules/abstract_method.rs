@@ -52,7 +52,7 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
     }
     if let Thrown::AbstractInLambda { interface, resolved, .. } = *thrown.root() {
         let method = vm.method(resolved);
-        let signature = member_signature(&method.class.name, method.signature());
+        let signature = member_signature(&method.class.name, method.name_and_type());
         let interface = class_label(&vm.class(interface).name);
         finding.summary = format!("a lambda of {interface} has no implementation of `{signature}`");
         return dependencies::blame_version(vm, method.class, finding);
@@ -61,7 +61,7 @@ pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
     let (receiver, method) = (vm.class(*receiver), vm.method(selected.unwrap_or(*resolved)));
     let (class, owner) = (class_label(&receiver.name), class_label(&method.class.name));
     let (jar, api) = (origin_name(vm, receiver.origin), origin_name(vm, method.class.origin));
-    let signature = member_signature(&method.class.name, method.signature());
+    let signature = member_signature(&method.class.name, method.name_and_type());
     finding.summary = format!("{class} has no implementation of {owner}'s `{signature}`");
     finding.note("why", format!("{class} in {jar} was compiled against another version of {owner} than that in {api}"));
     finding.help = Some(match receiver.own {

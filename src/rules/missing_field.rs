@@ -2,7 +2,7 @@
 
 use super::missing_member::Wanted;
 use super::{Finding, Phase, Rule};
-use crate::classfile::Signature;
+use crate::classfile::NameAndType;
 use crate::vm::{Thrown, Vm};
 
 pub const RULE: Rule = Rule {
@@ -38,5 +38,5 @@ Run with the version that the code was compiled against, or compile the code aga
 
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
     let Thrown::NoField { class, name, descriptor } = thrown.root() else { return };
-    Wanted { vm, class: vm.class(*class), signature: Signature::new(name, descriptor) }.explain(finding);
+    Wanted { vm, class: vm.class(*class), signature: NameAndType { name, descriptor } }.explain(finding);
 }

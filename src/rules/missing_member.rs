@@ -3,7 +3,7 @@
 use super::names::{class_label, jdk_name, list, member_signature, origin_name, release_range};
 use super::{Finding, dependencies};
 use crate::classfile::descriptor::{java_method, java_type};
-use crate::classfile::{ClassFile, Members, Signature};
+use crate::classfile::{ClassFile, Members, NameAndType};
 use crate::project::Omission;
 use crate::vm::load::Origin;
 use crate::vm::{Class, Vm};
@@ -16,7 +16,7 @@ const SIMILAR_NAME: f64 = 0.9;
 pub(super) struct Wanted<'a> {
     pub vm: &'a Vm<'a>,
     pub class: &'a Class,
-    pub signature: Signature<'a>,
+    pub signature: NameAndType<'a>,
 }
 
 impl Wanted<'_> {
@@ -53,7 +53,8 @@ impl Wanted<'_> {
     }
 
     fn is_in(&self, file: &ClassFile) -> bool {
-        let found = if self.is_method() { file.find_method(self.signature) } else { file.find_field(self.signature) };
+        let wanted = self.signature.into();
+        let found = if self.is_method() { file.find_method(wanted) } else { file.find_field(wanted) };
         found.is_some()
     }
 
@@ -122,7 +123,7 @@ impl Wanted<'_> {
 
     /// Members of the same name, the most alike first; with none, those of a similar name.
     fn nearest(&self) -> Vec<String> {
-        let Signature { name, descriptor, .. } = self.signature;
+        let NameAndType { name, descriptor } = self.signature;
         let members = || {
             self.declarers().flat_map(|class| {
                 let written = self.members(&class.file).iter().filter(|member| !member.flags.is_synthetic());
@@ -137,7 +138,7 @@ impl Wanted<'_> {
         nearest.sort_by_cached_key(|member| (strsim::levenshtein(member.1, descriptor), *member));
         nearest.dedup();
         let wanted = member_signature(&self.class.name, self.signature);
-        let show = |(name, descriptor)| match member_signature(&self.class.name, Signature::new(name, descriptor)) {
+        let show = |(name, descriptor)| match member_signature(&self.class.name, NameAndType { name, descriptor }) {
             // Only the packages differ, as after shading or the move from javax to jakarta.
             short if short == wanted && self.is_method() => {
                 format!("`{}`", java_method(name, descriptor))

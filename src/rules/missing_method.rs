@@ -2,7 +2,7 @@
 
 use super::missing_member::Wanted;
 use super::{Finding, Phase, Rule};
-use crate::classfile::Signature;
+use crate::classfile::NameAndType;
 use crate::vm::{Thrown, Vm};
 
 pub const RULE: Rule = Rule {
@@ -44,8 +44,8 @@ JDK, compile with `--release`, not with `-source` and `-target`.",
 
 pub(super) fn explain(vm: &Vm, thrown: &Thrown, finding: &mut Finding) {
     let (class, signature) = match thrown.root() {
-        Thrown::NoMethod { class, name, descriptor } => (*class, Signature::new(name, descriptor)),
-        Thrown::InheritedConstructor { class, descriptor } => (*class, Signature::new("<init>", descriptor)),
+        Thrown::NoMethod { class, name, descriptor } => (*class, NameAndType { name, descriptor }),
+        Thrown::InheritedConstructor { class, descriptor } => (*class, NameAndType { name: "<init>", descriptor }),
         _ => return,
     };
     Wanted { vm, class: vm.class(class), signature }.explain(finding);

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use indicatif::HumanCount;
 
-use crate::classfile::Signature;
+use crate::classfile::NameAndType;
 use crate::classfile::descriptor::{self, java_type, simple_name};
 use crate::vm::load::Origin;
 use crate::vm::{Field, MethodId, Site, Vm};
@@ -51,8 +51,8 @@ pub fn site_label(vm: &Vm, site: Site) -> String {
 }
 
 /// A member of `class` as source declares it, without packages: `String title(String, int[])`.
-pub fn member_signature(class: &str, signature: Signature) -> String {
-    let Signature { name, descriptor, .. } = signature;
+pub fn member_signature(class: &str, signature: NameAndType) -> String {
+    let NameAndType { name, descriptor } = signature;
     let label = |descriptor: &str| class_label(&java_type(descriptor));
     if !descriptor.starts_with('(') {
         return format!("{} {name}", label(descriptor));
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn prints_members_without_packages() {
-        let signature = |name, descriptor| member_signature("a/Pool", Signature::new(name, descriptor));
+        let signature = |name, descriptor| member_signature("a/Pool", NameAndType { name, descriptor });
         assert_eq!(signature("take", "([Ljava/lang/String;I)La/Pool;"), "Pool take(String[], int)");
         assert_eq!(signature("<init>", "(J)V"), "Pool(long)");
         assert_eq!(signature("limit", "I"), "int limit");

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::load::{LoaderId, ModuleId, Origin};
 use super::{Failure, Vm};
 use crate::classfile::descriptor::package_of;
-use crate::classfile::{ClassFile, Code, Flags, Member, Signature};
+use crate::classfile::{Annotation, ClassFile, Code, Fingerprint, Flags, Member, NameAndType, Role, Signature};
 
 /// A name and a defining loader (JVMS 25 §5.3).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,11 @@ pub struct Class {
     pub id: ClassId,
     /// In internal form; a descriptor for an array class.
     pub name: Box<str>,
+    /// Those of its name and of its package's.
+    pub(super) fingerprint: Fingerprint,
+    pub(super) package: Fingerprint,
+    pub(super) is_array: bool,
+    pub(super) initializer: Option<u16>,
     pub flags: Flags,
     pub loader: LoaderId,
     /// `None` for the loader's unnamed module.
@@ -104,7 +109,7 @@ impl Class {
     }
 
     pub fn is_array(&self) -> bool {
-        self.name.starts_with('[')
+        self.is_array
     }
 
     pub fn is_jdk(&self) -> bool {
@@ -117,7 +122,7 @@ impl Class {
 
     /// Whether the two are in one run-time package (§5.3).
     pub fn shares_package_with(&self, other: &Class) -> bool {
-        self.loader == other.loader && self.package() == other.package()
+        self.loader == other.loader && self.package == other.package
     }
 
     #[inline]
@@ -150,7 +155,7 @@ impl Class {
 
     /// The class initialization method (§2.9.2).
     pub fn initializer(&self) -> Option<Method<'_>> {
-        self.find_method(Signature::new("<clinit>", "()V"))
+        self.initializer.map(|index| self.method(index))
     }
 
     /// Whether source code can name it only inside its outer class: it is private, local or anonymous.
@@ -175,8 +180,16 @@ macro_rules! member_accessors {
                 self.class.file.descriptor_of(self.member)
             }
 
-            pub fn signature(&self) -> Signature<'a> {
-                self.class.file.signature_of(self.member)
+            pub fn signature(&self) -> Signature {
+                self.member.signature
+            }
+
+            pub fn name_and_type(&self) -> NameAndType<'a> {
+                NameAndType { name: self.name(), descriptor: self.descriptor() }
+            }
+
+            pub fn annotations(&self) -> Vec<Annotation<'a>> {
+                self.class.file.annotations_of(self.member)
             }
 
             pub fn flags(&self) -> Flags {
@@ -190,6 +203,10 @@ member_accessors!(Method);
 member_accessors!(Field);
 
 impl<'a> Method<'a> {
+    pub fn is_constructor(&self) -> bool {
+        self.member.role == Role::Constructor
+    }
+
     pub fn code(&self) -> Option<Code<'a>> {
         self.class.file.code(self.member)
     }

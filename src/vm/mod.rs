@@ -26,7 +26,7 @@ use dashmap::DashSet;
 use globset::{Glob, GlobSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::classfile::{Flags, Signature};
+use crate::classfile::{Flags, NameAndType};
 use crate::classpath::{ClassPath, Jdk, Store};
 use crate::project::Program;
 use load::{Elsewhere, Loader, LoaderId, Modules};
@@ -89,10 +89,10 @@ impl<'a> Vm<'a> {
         self.class(id.class).field(id.index)
     }
 
-    pub fn member(&self, id: MemberId) -> (Signature<'_>, Flags) {
+    pub fn member(&self, id: MemberId) -> (NameAndType<'_>, Flags) {
         match id {
-            MemberId::Field(field) => (self.field(field).signature(), self.field(field).flags()),
-            MemberId::Method(method) => (self.method(method).signature(), self.method(method).flags()),
+            MemberId::Field(field) => (self.field(field).name_and_type(), self.field(field).flags()),
+            MemberId::Method(method) => (self.method(method).name_and_type(), self.method(method).flags()),
         }
     }
 

@@ -32,14 +32,14 @@ pub fn class_file(bytes: &[u8]) {
     for file in readings.into_iter().flat_map(|(trust, release)| ClassFile::parse(bytes.into(), trust, release)) {
         black_box((file.name(), file.super_name(), file.interface_names().count(), file.source_file()));
         black_box((file.nest_host(), file.nest_members(), file.permitted_subclasses(), file.nesting()));
-        black_box((file.module(), file.bootstrap_method(1), file.attributes().annotations()));
+        black_box((file.module(), file.bootstrap_method(1), file.annotations()));
         for index in 0..file.pool.count() {
             black_box((file.pool.get(index), file.pool.utf16(index).count()));
         }
         for member in file.fields.iter().chain(file.methods.iter()) {
-            black_box((file.constant_value(member), file.attributes_of(member).annotations()));
+            black_box((file.constant_value(member), file.annotations_of(member)));
             if let Some(code) = file.code(member) {
-                let targets = code.instructions().flat_map(|(_, instruction)| instruction.targets());
+                let targets = code.instructions().flat_map(|(_, instruction)| instruction.targets(code.bytes));
                 black_box((targets.count(), code.handlers().count(), code.line_at(1)));
             }
         }

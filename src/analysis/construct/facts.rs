@@ -75,7 +75,7 @@ impl<'s> Scene<'s> {
         let (class, depth) = (flow.method.class, depth.checked_sub(1)?);
         let operand = |place: usize| self.value(flow, *step.operands.get(place)?, depth);
         match step.instruction {
-            Instruction::Long(value) => Some(Known::Long(value)),
+            Instruction::Long(value) => Some(Known::Long(value.into())),
             Instruction::Ldc(index) | Instruction::Ldc2(index) => match class.file.pool.get(index)? {
                 Constant::Integer(value) => Some(Known::Int(value)),
                 Constant::Long(value) => Some(Known::Long(value)),

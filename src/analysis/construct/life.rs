@@ -90,7 +90,7 @@ impl Call {
             return Some(Call { resolved: flow::callee(vm, flow, step)?.id, is_dispatched: true, this });
         }
         // Another object's constructor is taken only to keep the reference, as an inner class's does.
-        let callee = bound_callee(vm, flow, step).filter(|callee| this == 0 || callee.name() != "<init>")?;
+        let callee = bound_callee(vm, flow, step).filter(|callee| this == 0 || !callee.is_constructor())?;
         Some(Call { resolved: callee.id, is_dispatched: false, this })
     }
 
@@ -155,7 +155,7 @@ impl<'a> Life<'a> {
 
     fn call(&mut self, method: Method<'a>, this: Option<u16>, arguments: Vec<Option<Known>>) {
         self.calls += 1;
-        self.is_registered |= method.class.superclass.is_none() && method.name() == "<init>";
+        self.is_registered |= method.class.superclass.is_none() && method.is_constructor();
         let is_recursive = self.stack.iter().any(|frame| frame.flow.method.id == method.id);
         if is_recursive || self.calls > MAX_METHODS || self.stack.len() >= MAX_CALL_DEPTH {
             return;
@@ -211,7 +211,7 @@ impl<'a> Life<'a> {
             }
             (I::Invoke(..) | I::InvokeDynamic(_), _) => {
                 // A finalizer's helpers matter even if they are not given the object.
-                let is_helper = |callee: Method| self.fields.is_none() && callee.class.own && callee.name() != "<init>";
+                let is_helper = |callee: Method| self.fields.is_none() && callee.class.own && !callee.is_constructor();
                 let entered = scene.enter(flow, step).filter(|(callee, it)| it.this.is_some() || is_helper(*callee));
                 if let Some((callee, Scene { this, arguments, .. })) = entered {
                     let callee = vm.method(callee.id);
@@ -236,7 +236,7 @@ impl<'a> Life<'a> {
 
     fn during(&self) -> Option<MethodId> {
         let mut methods = self.stack.iter().rev().map(|frame| frame.flow.method);
-        methods.find(|&method| method.name() == "<init>" || is_trait_initializer(method)).map(|method| method.id)
+        methods.find(|&method| method.is_constructor() || is_trait_initializer(method)).map(|method| method.id)
     }
 
     fn trace(&self) -> Vec<Site> {

@@ -80,7 +80,7 @@ impl Hazard {
 }
 
 fn constructors(class: &Class) -> impl Iterator<Item = Method<'_>> {
-    class.methods().filter(|method| method.name() == "<init>" && !method.flags().is_synthetic())
+    class.methods().filter(|method| method.is_constructor() && !method.flags().is_synthetic())
 }
 
 /// The class's finalizer, if it is own code.

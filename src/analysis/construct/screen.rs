@@ -50,7 +50,7 @@ impl<'a> Screen<'a> {
             }
             for call in &summary.calls {
                 let Some(target) = call.target(vm, class.id) else { continue };
-                let is_constructor = target.name() == "<init>" || is_trait_initializer(target);
+                let is_constructor = target.is_constructor() || is_trait_initializer(target);
                 let visit = (target.id, call.this, if is_constructor { target.class.id } else { during });
                 if !found.contains(&visit) {
                     found.push(visit);
@@ -63,8 +63,8 @@ impl<'a> Screen<'a> {
     /// The constructors of its supertypes that a class's own constructors call.
     fn inherited_constructors(&self, class: &'a Class) -> impl Iterator<Item = MethodId> {
         let vm = self.vm;
-        let code = class.methods().filter(|it| it.name() == "<init>").filter_map(|it| it.code());
-        code.flat_map(|code| code.instructions()).filter_map(move |(_, instruction)| {
+        let code = class.methods().filter(|it| it.is_constructor()).filter_map(|it| it.code());
+        code.flat_map(|code| code.references()).filter_map(move |(_, instruction)| {
             let Instruction::Invoke(Invoke::Special | Invoke::Static, index) = instruction else { return None };
             let callee = class.file.pool.member(index)?;
             let is_inherited = callee.name == "<init>" && Some(callee.class) == class.file.super_name();

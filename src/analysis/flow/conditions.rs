@@ -94,7 +94,7 @@ impl<'a> Conditions<'a> {
             }
             _ => vm.link_instruction(method, instruction).is_err(),
         };
-        remember(&self.probes, method.id, || method.code().is_some_and(|code| code.instructions().any(misses)))
+        remember(&self.probes, method.id, || method.code().is_some_and(|code| code.references().any(misses)))
     }
 
     /// Whether an instruction fails to link in this method, or within so many calls of it.
@@ -104,7 +104,7 @@ impl<'a> Conditions<'a> {
             Ok(_) => false,
             Err(_) => true,
         };
-        let scan = || method.code().is_some_and(|code| code.instructions().any(fails));
+        let scan = || method.code().is_some_and(|code| code.references().any(fails));
         !method.class.is_jdk() && remember(&self.failing, (method.id, calls), scan)
     }
 

@@ -83,7 +83,7 @@ impl Call<'_, '_> {
 /// `None` if the field is not one that [`Call::assigned`] can tell.
 pub(super) fn writers(vm: &Vm, conditions: &Conditions, field: Field) -> Option<Vec<MethodId>> {
     let does_write =
-        |method: &Method| method.code().is_some_and(|code| code.instructions().any(|it| writes(*method, it.1, field)));
+        |method: &Method| method.code().is_some_and(|code| code.references().any(|it| writes(*method, it.1, field)));
     if field.flags().is_final() {
         return Some(
             field.class.methods().filter(|it| it.name().starts_with('<')).filter(does_write).map(|it| it.id).collect(),

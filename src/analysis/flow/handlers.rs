@@ -44,7 +44,7 @@ impl Flow<'_> {
     }
 
     /// The instructions that can run once a handler has caught exactly `thrown`.
-    fn handling(&self, vm: &Vm, handler: Handler, thrown: ClassId) -> Vec<&Step<'_>> {
+    fn handling(&self, vm: &Vm, handler: Handler, thrown: ClassId) -> Vec<&Step> {
         self.along(handler.target, |step| match (&step.next[..], self.jumps(vm, handler, thrown, step)) {
             ([taken, _], Some(true)) | ([_, taken], Some(false)) => std::slice::from_ref(taken),
             _ if self.unwraps(handler, step) => &[],

@@ -43,15 +43,15 @@ pub enum Value {
 pub struct Flow<'a> {
     pub method: Method<'a>,
     pub code: Code<'a>,
-    steps: Vec<Step<'a>>,
+    steps: Vec<Step>,
     /// For each step, whether it is on every normal path.
     unavoidable: OnceLock<Vec<bool>>,
 }
 
 /// One instruction.
-pub struct Step<'a> {
+pub struct Step {
     pub pc: u16,
-    pub instruction: Instruction<'a>,
+    pub instruction: Instruction,
     /// One for each value that it pops, the deepest first.
     pub operands: SmallVec<[Value; 2]>,
     live: bool,
@@ -90,17 +90,17 @@ impl<'a> Flow<'a> {
     }
 
     /// The instructions that can run, in the order of their offsets.
-    pub fn steps(&self) -> impl Iterator<Item = &Step<'a>> {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.live)
     }
 
     /// The instruction at `pc`, if it can run.
-    pub fn step(&self, pc: u16) -> Option<&Step<'a>> {
+    pub fn step(&self, pc: u16) -> Option<&Step> {
         Some(&self.steps[self.index_of(pc)?]).filter(|step| step.live)
     }
 
     /// The instruction that pushed a value.
-    pub fn source_of(&self, value: Value) -> Option<&Step<'a>> {
+    pub fn source_of(&self, value: Value) -> Option<&Step> {
         if let Value::Result(pc) = value { self.step(pc) } else { None }
     }
 
@@ -114,13 +114,13 @@ impl<'a> Flow<'a> {
     }
 
     /// The name of the method or field that a value came from, with that instruction.
-    pub fn result_of(&self, value: Value) -> Option<(&'a str, &Step<'a>)> {
+    pub fn result_of(&self, value: Value) -> Option<(&'a str, &Step)> {
         let step = self.source_of(value)?;
         Some((self.member(step)?.name, step))
     }
 
     /// The instructions that take a value as an operand.
-    pub fn uses_of(&self, value: Value) -> impl Iterator<Item = &Step<'a>> {
+    pub fn uses_of(&self, value: Value) -> impl Iterator<Item = &Step> {
         self.steps().filter(move |step| step.operands.contains(&value))
     }
 

@@ -6,12 +6,12 @@ use crate::classfile::Instruction;
 impl<'a> Flow<'a> {
     /// The instructions that can run from `pc` on, itself included, if nothing throws. The walk
     /// lists those that `stops` holds for, and does not go past them.
-    pub fn after(&self, pc: u16, mut stops: impl FnMut(&Step) -> bool) -> Vec<&Step<'a>> {
+    pub fn after(&self, pc: u16, mut stops: impl FnMut(&Step) -> bool) -> Vec<&Step> {
         self.along(pc, |step| if stops(step) { &[] } else { &step.next })
     }
 
     /// The same, by way of those successors that `next` picks.
-    pub(super) fn along<'s>(&'s self, pc: u16, mut next: impl FnMut(&'s Step) -> &'s [u16]) -> Vec<&'s Step<'a>> {
+    pub(super) fn along<'s>(&'s self, pc: u16, mut next: impl FnMut(&'s Step) -> &'s [u16]) -> Vec<&'s Step> {
         let mut seen = vec![false; self.steps.len()];
         let mut pending: Vec<usize> = self.index_of(pc).into_iter().collect();
         let mut found = Vec::new();

@@ -51,9 +51,9 @@ impl<'a> Call<'_, 'a> {
         let (vm, class, depth) = (self.vm, flow.method.class, depth.checked_sub(1)?);
         let operand = |place: usize| self.value(flow, *step.operands.get(place)?, depth);
         match step.instruction {
-            I::Long(value) => Some(Known::Long(value)),
+            I::Long(value) => Some(Known::Long(value.into())),
             I::Float(value) => Some(Number::Float(value).into()),
-            I::Double(value) => Some(Number::Double(value).into()),
+            I::Double(value) => Some(Number::Double(value.into()).into()),
             I::Ldc(index) | I::Ldc2(index) => match class.file.pool.get(index)? {
                 Constant::Integer(value) => Some(Known::Int(value)),
                 Constant::Long(value) => Some(Known::Long(value)),
@@ -234,7 +234,8 @@ impl<'a> Call<'_, 'a> {
                 || self.vm.load(flow.method.class.loader, name).is_ok_and(is_closed)
         };
         let is_fresh = || {
-            let mut targets = flow.code.instructions().flat_map(|(_, instruction)| instruction.targets());
+            let mut targets =
+                flow.code.instructions().flat_map(|(_, instruction)| instruction.targets(flow.code.bytes));
             flow.uses_of(Value::Result(source.pc)).next().is_some_and(|first| first.pc == user.pc)
                 && !targets.any(|target| source.pc < target && target <= user.pc)
                 && source.pc < user.pc

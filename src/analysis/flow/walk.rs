@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Facts, Flow, Step, Value};
-use crate::classfile::{Constant, Instruction, Invoke, Kind, descriptor};
+use crate::classfile::{Constant, Instruction, Invoke, Kind, Switch, descriptor};
 use crate::vm::Method;
 use crate::vm::init::Known;
 
@@ -38,7 +38,7 @@ pub(super) fn walk<'a>(method: Method<'a>, facts: &dyn Facts) -> Option<Flow<'a>
 
     let mut starts_block = vec![false; flow.steps.len() + 1];
     for (index, step) in flow.steps.iter().enumerate() {
-        for target in step.instruction.targets() {
+        for target in step.instruction.targets(code.bytes) {
             starts_block[flow.index_of(target)?] = true;
             starts_block[index + 1] = true;
         }
@@ -178,9 +178,10 @@ impl Walk<'_, '_> {
             Instruction::IfSame(wanted, to) => (known(1).and_then(|right| Some(same(known(0)?, right)? == wanted)), to),
             Instruction::Goto(to) => (Some(true), to),
             Instruction::Jsr(to) => (None, to),
-            Instruction::Switch(switch) => {
-                let Some(key) = int(0) else { return step.instruction.targets().map(at).collect() };
-                (Some(true), switch.target(key))
+            Instruction::Switch(pc) => {
+                let code = self.flow.code.bytes;
+                let Some(key) = int(0) else { return step.instruction.targets(code).map(at).collect() };
+                (Some(true), Switch::at(code, pc).target(key))
             }
             other if other.falls_through() && (!can_throw(other) || self.facts.completes(&self.flow, step)) => {
                 return Some(smallvec![next]);
@@ -269,7 +270,7 @@ fn can_throw(instruction: Instruction) -> bool {
         I::Arithmetic(operation) => operation.divides_integers(),
         I::Nop | I::Null | I::Int(_) | I::Long(_) | I::Float(_) | I::Double(_) | I::Shuffle(_) => false,
         I::Load(..) | I::Store(..) | I::Increment(..) | I::Return(_) | I::Ret(_) => false,
-        _ => instruction.targets().next().is_none(),
+        _ => !instruction.is_branch(),
     }
 }
 

@@ -34,7 +34,7 @@ impl<'a> Uses<'a> {
             .find(|uses| !uses.are_all(|it| matches!(it, Instruction::Return(_))))
     }
 
-    fn steps(&self) -> impl Iterator<Item = &Step<'a>> {
+    fn steps(&self) -> impl Iterator<Item = &Step> {
         self.flow.uses_of(Value::Result(self.pc)).filter(|step| !matches!(step.instruction, Instruction::CheckCast(_)))
     }
 
@@ -70,7 +70,10 @@ impl<'a> Uses<'a> {
         let only_throws = |pc| only_throws(&self.flow, pc);
         self.steps().any(|branch| {
             let next = self.flow.steps().find(|step| step.pc > branch.pc).map(|step| step.pc);
-            branch.instruction.targets().any(|target| only_throws(target) || next.is_some_and(only_throws))
+            branch
+                .instruction
+                .targets(self.flow.code.bytes)
+                .any(|target| only_throws(target) || next.is_some_and(only_throws))
         })
     }
 

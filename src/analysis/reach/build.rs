@@ -15,6 +15,8 @@ use crate::vm::{ClassId, MethodId, Site, Vm};
 pub const BATCH: u32 = 4096;
 /// Fewer nodes than this are not worth waking another thread for.
 const FEW: usize = 8;
+/// A class is read whole if one in so many of its methods is to be scanned.
+const WORTH_WARMING: usize = 4;
 /// How many times classes found by reflection may lead to more reflection.
 const MAX_ROUNDS: usize = 6;
 
@@ -172,5 +174,11 @@ impl<'b, 'a> Builder<'b, 'a> {
 }
 
 fn scan_all(vm: &Vm, batch: Vec<(NodeId, Node)>) -> Vec<(NodeId, Scan)> {
-    batch.into_par_iter().map(|(id, node)| (id, scan(vm, node))).collect()
+    let runs = batch.par_chunk_by(|one, next| one.1.class() == next.1.class());
+    runs.flat_map_iter(|run| {
+        let file = run[0].1.class().map(|class| &vm.class(class).file);
+        file.filter(|file| run.len() * WORTH_WARMING > file.methods.len()).inspect(|file| file.warm());
+        run.iter().map(|&(id, node)| (id, scan(vm, node)))
+    })
+    .collect()
 }

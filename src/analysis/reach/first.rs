@@ -93,7 +93,7 @@ impl Reach<'_> {
     /// The object that an instance method runs on, if the program makes one.
     fn object_for(&self, id: NodeId) -> Option<NodeId> {
         let Node::Method(method) = self.searcher.graph().node(id) else { return None };
-        let method = Some(self.vm.method(method)).filter(|it| !it.flags().is_static() && it.name() != "<init>")?;
+        let method = Some(self.vm.method(method)).filter(|it| !it.flags().is_static() && !it.is_constructor())?;
         let object = self.searcher.graph().find(Node::Instance(method.class.id))?;
         (self.searcher.distances.any[object.index()] != FAR).then_some(object)
     }
@@ -110,7 +110,7 @@ impl Reach<'_> {
             Node::Init(class) => can_be_initialized(self.vm.class(class)),
             Node::Made(class) => {
                 let class = self.vm.class(class);
-                class.is_interface() || class.methods().any(|it| it.name() == "<init>" && is_offered(class, it.member))
+                class.is_interface() || class.methods().any(|it| it.is_constructor() && is_offered(class, it.member))
             }
             _ => true,
         }
@@ -176,7 +176,7 @@ fn class_or_supertypes(reach: &Reach, class: ClassId) -> impl Iterator<Item = Cl
 fn can_be_initialized(class: &Class) -> bool {
     let is_constant = |member| class.file.constant_value(member).is_some();
     let mut fields = class.file.fields.iter().filter(|it| it.flags.is_static() && !is_constant(it));
-    let mut methods = class.methods().filter(|it| it.flags().is_static() || it.name() == "<init>");
+    let mut methods = class.methods().filter(|it| it.flags().is_static() || it.is_constructor());
     !class.is_confined()
         && (fields.any(|field| is_offered(class, field))
             || methods.any(|method| method.name() != "<clinit>" && is_offered(class, method.member)))

@@ -8,7 +8,7 @@ use super::members::{Members, list_members};
 use super::scan::Scan;
 use super::services::{BadProvider, ProviderFault, listed};
 use crate::classfile::descriptor::{self, internal, simple_name};
-use crate::classfile::{Annotation, Attributes, ClassFile, ElementValue};
+use crate::classfile::{Annotation, ClassFile, ElementValue};
 use crate::classpath::lines;
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, Method, Thrown, Vm};
@@ -173,10 +173,10 @@ fn add_component(vm: &Vm, loader: LoaderId, name: &str, annotated: Option<&[&str
     let is_marked = |wanted: &[&str]| {
         !file.flags.is_abstract() && annotations(vm, loader, &file, 0, &mut |it| wanted.contains(&it.class))
     };
-    if !annotated.is_none_or(is_marked) || !is_file_enabled(vm, loader, &file) {
+    if !annotated.is_none_or(is_marked) || !is_file_enabled(vm, loader, name, &file) {
         return;
     }
-    let strength = strength_under(file.attributes());
+    let strength = strength_under(&file.annotations());
     match vm.load(loader, name) {
         Ok(class) => scan.leads(Node::Component(class), strength),
         Err(failure) if strength == Strength::Sure => scan.fails(0, failure),
@@ -193,10 +193,9 @@ pub fn scan_component(vm: &Vm, class: &Class, scan: &mut Scan) {
     }
     scan.construction(vm, class);
     for method in ancestors().flat_map(Class::methods).filter(|&method| is_method_enabled(vm, method)) {
-        let attributes = method.class.file.attributes_of(method.member);
-        let annotations = attributes.annotations();
+        let annotations = method.annotations();
         if annotations.iter().any(|annotation| CALLED_AT_START.contains(&simple_name(annotation.class))) {
-            scan.leads(Node::Method(method.id), strength_under(attributes));
+            scan.leads(Node::Method(method.id), strength_under(&annotations));
         } else if class.own && !annotations.is_empty() {
             scan.leads(Node::Method(method.id), Strength::Sure);
         }
@@ -212,34 +211,34 @@ pub fn scan_component(vm: &Vm, class: &Class, scan: &mut Scan) {
     });
 }
 
-fn strength_under(attributes: Attributes) -> Strength {
+fn strength_under(annotations: &[Annotation]) -> Strength {
     let is_undecided = |annotation: &Annotation| {
         let name = simple_name(annotation.class);
         OTHER_CONDITIONS.iter().any(|prefix| name.starts_with(prefix))
             && !name.ends_with("Class")
             && !name.ends_with("MissingBean")
     };
-    if attributes.annotations().iter().any(is_undecided) { Strength::Loose } else { Strength::Sure }
+    if annotations.iter().any(is_undecided) { Strength::Loose } else { Strength::Sure }
 }
 
 /// False if a condition on the class, or on one that encloses it, fails on this class path.
 pub fn is_enabled(vm: &Vm, class: &Class) -> bool {
-    is_file_enabled(vm, class.loader, &class.file)
+    is_file_enabled(vm, class.loader, &class.name, &class.file)
 }
 
-pub fn is_file_enabled(vm: &Vm, loader: LoaderId, file: &ClassFile) -> bool {
+pub fn is_file_enabled(vm: &Vm, loader: LoaderId, name: &str, file: &ClassFile) -> bool {
     let mut enclosing =
-        file.name().rmatch_indices('$').take(MAX_NESTING).filter_map(|(end, _)| read(vm, loader, &file.name()[..end]));
-    conditions_hold(vm, loader, file.attributes())
-        && enclosing.all(|outer| conditions_hold(vm, loader, outer.attributes()))
+        name.rmatch_indices('$').take(MAX_NESTING).filter_map(|(end, _)| read(vm, loader, &name[..end]));
+    conditions_hold(vm, loader, &file.annotations())
+        && enclosing.all(|outer| conditions_hold(vm, loader, &outer.annotations()))
 }
 
 pub fn is_method_enabled(vm: &Vm, method: Method) -> bool {
-    conditions_hold(vm, method.class.loader, method.class.file.attributes_of(method.member))
+    conditions_hold(vm, method.class.loader, &method.annotations())
 }
 
-fn conditions_hold(vm: &Vm, loader: LoaderId, attributes: Attributes) -> bool {
-    attributes.annotations().iter().all(|annotation| {
+fn conditions_hold(vm: &Vm, loader: LoaderId, annotations: &[Annotation]) -> bool {
+    annotations.iter().all(|annotation| {
         let Some((_, elements, wanted)) = CLASS_CONDITIONS.iter().find(|it| it.0 == simple_name(annotation.class))
         else {
             return true;
@@ -266,13 +265,16 @@ fn annotations(
     depth: u8,
     test: &mut dyn FnMut(&Annotation) -> bool,
 ) -> bool {
-    file.attributes().annotations().iter().any(|annotation| {
+    file.annotations().iter().any(|annotation| {
         let meta = (depth < MAX_META_DEPTH).then(|| read(vm, loader, annotation.class)).flatten();
         test(annotation) || meta.is_some_and(|meta| annotations(vm, loader, &meta, depth + 1, test))
     })
 }
 
 fn read(vm: &Vm, loader: LoaderId, name: &str) -> Option<Arc<ClassFile>> {
+    if let Some(class) = vm.loaded(loader, name) {
+        return (!class.is_jdk()).then(|| class.file.clone());
+    }
     let (_, origin) = vm.locate(loader, name).filter(|(_, origin)| !origin.is_jdk())?;
     vm.class_file(name, origin).ok()
 }

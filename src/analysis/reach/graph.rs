@@ -275,16 +275,20 @@ impl<'a> Graph<'a> {
     /// The same along sure edges. A selector surely leads to the method of an object that is surely made.
     pub fn sure_distances(&self, sources: impl IntoIterator<Item = NodeId>) -> Vec<u32> {
         let mut distances = vec![FAR; self.vertices.len()];
-        let mut starts: Vec<(NodeId, u32)> = sources.into_iter().map(|id| (id, 0)).collect();
-        let mut waiting: Vec<Edge> = Vec::new();
-        while !starts.is_empty() {
-            self.spread(&mut distances, starts.drain(..), |edge, distances| {
-                let is_sure = self.is_sure(edge, distances);
-                if !is_sure && matches!(self.node(edge.from), Node::Selector(_)) {
-                    waiting.push(*edge);
-                }
-                is_sure
-            });
+        let mut sources = Some(sources.into_iter().map(|id| (id, 0)));
+        let (mut starts, mut waiting) = (Vec::new(), Vec::<Edge>::new());
+        while sources.is_some() || !starts.is_empty() {
+            self.spread(
+                &mut distances,
+                sources.take().into_iter().flatten().chain(starts.drain(..)),
+                |edge, distances| {
+                    let is_sure = self.is_sure(edge, distances);
+                    if !is_sure && matches!(self.node(edge.from), Node::Selector(_)) {
+                        waiting.push(*edge);
+                    }
+                    is_sure
+                },
+            );
             waiting.retain(|edge| distances[edge.to.index()] == FAR);
             let ready = waiting.iter().filter(|edge| self.is_sure(edge, &distances));
             starts.extend(ready.map(|edge| (edge.to, distances[edge.from.index()] + 1)));

@@ -15,14 +15,14 @@ const CONFIGURATION: [&str; 6] = [".xml", ".properties", ".json", ".yaml", ".yml
 /// What the annotations of an instantiated class lead to, such as the subcommands of a command.
 pub fn annotated(vm: &Vm, class: &Class, scan: &mut Scan) {
     let mut lead = |name: &str, strength| make(vm, class.loader, name, strength, scan);
-    class.file.attributes().annotations().iter().flat_map(literals).for_each(|name| lead(name, Strength::Sure));
+    class.file.annotations().iter().flat_map(literals).for_each(|name| lead(name, Strength::Sure));
     for field in class.fields() {
-        let annotations = class.file.attributes_of(field.member).annotations();
+        let annotations = field.annotations();
         let injected = class_of(field.descriptor()).filter(|_| !annotations.is_empty());
         annotations.iter().flat_map(literals).chain(injected).for_each(|name| lead(name, Strength::Loose));
     }
     for method in class.methods().filter(|method| method.code().is_some()) {
-        let annotations = class.file.attributes_of(method.member).annotations();
+        let annotations = method.annotations();
         if annotations.iter().any(|it| !it.class.starts_with("java/lang/")) && frameworks::is_method_enabled(vm, method)
         {
             scan.leads(Node::Method(method.id), Strength::Loose);
@@ -51,7 +51,7 @@ pub fn configured(vm: &Vm, scan: &mut Scan) {
 }
 
 fn make(vm: &Vm, loader: LoaderId, name: &str, strength: Strength, scan: &mut Scan) {
-    let is_own = vm.locate(loader, name).and_then(|(_, origin)| vm.declaration_of(origin)).is_some_and(|it| it.own);
+    let is_own = vm.locate(loader, name).is_some_and(|(_, origin)| vm.is_own(origin));
     if is_own
         && let Ok(class) = vm.load(loader, name)
         && frameworks::is_enabled(vm, vm.class(class))

@@ -323,7 +323,7 @@ impl<'j> Judge<'j, '_> {
             let anchor = self.culprit(own.loader, failure).or_else(|| self.declaration(own.loader, own.name))?;
             let file = vm.class_file(own.name, own.origin).ok();
             let is_public = file.as_ref().is_none_or(|file| file.flags.is_public());
-            let is_enabled = file.is_none_or(|file| frameworks::is_file_enabled(vm, own.loader, &file));
+            let is_enabled = file.is_none_or(|file| frameworks::is_file_enabled(vm, own.loader, own.name, &file));
             let certainty = match has_users.get(&anchor) {
                 Some(true) => return None,
                 _ if !is_enabled => return None,

@@ -25,9 +25,9 @@ impl Reach<'_> {
         let spot = Spot::new(self.searcher.graph().find(Node::Init(class))?, 0);
         let mode = Mode { inner: Strength::Sure, outer: self.sure_enough() };
         let quest = Quest { spots: &[&spot], thrown, mode, is_anchored: false, goal: &self.searcher.distances.any };
-        let site =
-            |hop: &Hop| if let Node::Method(method) = hop.node { Some(Site { method, pc: hop.pc }) } else { None };
-        let mut sites: Vec<Site> = self.searcher.find(&quest, &mut Vec::new())?.hops.iter().filter_map(site).collect();
+
+        let mut sites: Vec<Site> =
+            self.searcher.find(&quest, &mut Vec::new())?.hops.iter().filter_map(Hop::site).collect();
         let own = sites.iter().position(|site| self.vm.class(site.method.class).own);
         sites.truncate(own.map_or(0, |own| own + 1));
         Some(sites)

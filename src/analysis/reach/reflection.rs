@@ -36,7 +36,7 @@ enum Operation<'f> {
     /// The JDK lists them, and makes or calls none.
     Inspect(Members),
     /// `setAccessible` on what this call gave.
-    Open(&'f Step<'f>),
+    Open(&'f Step),
     Services,
 }
 
@@ -313,7 +313,7 @@ impl Tracer<'_, '_> {
 }
 
 /// The call that gave the member which `setAccessible(true)` opens, by name or in an array.
-fn getter_for<'f>(flow: &'f Flow, opening: &Step) -> Option<&'f Step<'f>> {
+fn getter_for<'f>(flow: &'f Flow, opening: &Step) -> Option<&'f Step> {
     let &[member, Value::Int(1)] = &opening.operands[..] else { return None };
     let source = flow.source_of(member)?;
     let getter =

@@ -1,5 +1,7 @@
 //! Where a program starts: its main classes, or else all of its own code.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -9,6 +11,7 @@ use super::graph::{FAR, Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
 use super::{Cause, Focus, frameworks, hints};
+use crate::classfile::Signature;
 use crate::classfile::descriptor::{dotted, internal};
 use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{Class, ClassId, Failure, Method, Thrown, Vm, name_patterns};
@@ -35,9 +38,9 @@ fn load_and_link(vm: &Vm, loader: LoaderId, name: &str) -> Result<ClassId, Failu
 }
 
 pub fn is_main(method: Method) -> bool {
-    method.name() == "main"
-        && !method.flags().is_private()
-        && matches!(method.descriptor(), "([Ljava/lang/String;)V" | "()V")
+    static FORMS: LazyLock<[Signature; 2]> =
+        LazyLock::new(|| ["([Ljava/lang/String;)V", "()V"].map(|it| Signature::new("main", it)));
+    FORMS.contains(&method.signature()) && !method.flags().is_private()
 }
 
 /// What the launcher does with each main class, and all that an `--entry` class exposes.

@@ -45,7 +45,7 @@ pub fn scan(vm: &Vm, node: Node) -> Scan {
 }
 
 pub fn is_virtual(method: Method) -> bool {
-    !method.flags().is_static() && !method.flags().is_private() && method.name() != "<init>"
+    !method.flags().is_static() && !method.flags().is_private() && !method.is_constructor()
 }
 
 impl Scan {
@@ -61,7 +61,7 @@ impl Scan {
 
     fn method(&mut self, vm: &Vm, method: Method) {
         let Some(code) = method.code().filter(|_| vm.link(method.class.id).is_ok()) else { return };
-        for (pc, instruction) in code.instructions() {
+        for (pc, instruction) in code.references() {
             if let Err(failure) = self.instruction(vm, method, pc, instruction) {
                 if let Thrown::NoClass { name, .. } = failure.root()
                     && !method.class.own
@@ -270,9 +270,9 @@ impl Scan {
         self.leads(Node::Init(class.id), Strength::Certain);
         if !class.flags.is_abstract() {
             self.leads(Node::Made(class.id), Strength::Certain);
-            let constructors = class.methods().filter(|method| method.name() == "<init>");
+            let constructors = class.methods().filter(|method| method.is_constructor());
             let is_only = constructors.count() == 1;
-            for constructor in class.methods().filter(|method| method.name() == "<init>") {
+            for constructor in class.methods().filter(|method| method.is_constructor()) {
                 let is_usual = is_only || constructor.descriptor() == "()V";
                 self.leads(Node::Method(constructor.id), if is_usual { Strength::Certain } else { Strength::Loose });
             }

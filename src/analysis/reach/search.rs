@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::graph::{Edge, FAR, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
 use crate::analysis::flow::{Conditions, Fate};
-use crate::classfile::{Handler, Instruction, Invoke};
+use crate::classfile::{Handler, Instruction, Invoke, Role};
 use crate::vm::{ClassId, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
@@ -160,7 +160,7 @@ impl<'a> Searcher<'a> {
 pub fn is_own(vm: &Vm, node: Node) -> bool {
     let is_generated = |method| {
         let method = vm.method(method);
-        method.flags().is_bridge() || method.flags().is_synthetic() && method.name().starts_with("access$")
+        method.flags().is_bridge() || method.flags().is_synthetic() && method.member.role == Role::Accessor
     };
     node.class().is_some_and(|class| vm.class(class).own)
         && !matches!(node, Node::Method(method) if is_generated(method))

@@ -74,7 +74,7 @@ pub(super) fn check(pool: &Pool, start: usize, version: Version, release: u16) -
 /// No two fields, and no two methods, may share a name and a descriptor.
 pub(super) fn check_duplicates(file: &ClassFile) -> Result<(), FormatError> {
     let check = |kind: &str, members: &Members| {
-        let Some(member) = members.duplicate(&file.pool) else { return Ok(()) };
+        let Some(member) = members.duplicate() else { return Ok(()) };
         let (name, descriptor) = (file.name_of(member), super::descriptor::dotted(file.descriptor_of(member)));
         let message = format!("Duplicate {kind} name \"{name}\" with signature \"{descriptor}\" in class file <class>");
         let header = Header { name: file.name().into(), interfaces: file.interface_names().map(Into::into).collect() };

@@ -66,7 +66,7 @@ fn resolution(vm: &Vm, class: &Class, section: &mut Section) {
 
 /// What a call of each inherited or interface method runs on an instance of exactly this class.
 fn selection(vm: &Vm, class: &Class, section: &mut Section) {
-    let is_virtual = |it: &Method| !it.flags().is_static() && !it.flags().is_private() && it.name() != "<init>";
+    let is_virtual = |it: &Method| !it.flags().is_static() && !it.flags().is_private() && !it.is_constructor();
     let mut seen = FxHashSet::default();
     let inherited = vm.supertypes(class.id).skip(1).flat_map(Class::methods).filter(is_virtual);
     let (mut lines, mut untouched) = (Vec::new(), 0);
@@ -82,7 +82,8 @@ fn selection(vm: &Vm, class: &Class, section: &mut Section) {
             Err(_) if class.flags.is_abstract() => "left to subclasses".into(),
             Err(failure) => format!("throws {}", class_label(failure.class_name(vm.jdk.release).unwrap_or_default())),
         };
-        let (owner, signature) = (class_label(&method.class.name), member_signature(&class.name, method.signature()));
+        let (owner, signature) =
+            (class_label(&method.class.name), member_signature(&class.name, method.name_and_type()));
         lines.push((method.name(), format!("{signature} of {owner}: {outcome}")));
     }
     lines.sort();

@@ -101,7 +101,7 @@ fn triggers(class: &Class) -> Vec<String> {
     let fields = class.fields().filter(|it| is_offered(it.flags()) && class.file.constant_value(it.member).is_none());
     let methods = class.methods().filter(|it| is_offered(it.flags()) && it.name() != "<clinit>");
     let is_made =
-        !class.flags.is_abstract() && class.methods().any(|it| it.name() == "<init>" && !it.flags().is_private());
+        !class.flags.is_abstract() && class.methods().any(|it| it.is_constructor() && !it.flags().is_private());
     let mut triggers: Vec<String> = is_made.then(|| format!("new {name}")).into_iter().collect();
     triggers.extend(fields.map(|field| format!("{name}.{}", field.name())));
     triggers.extend(methods.map(|method| format!("{name}.{}()", method.name())));

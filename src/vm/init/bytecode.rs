@@ -41,15 +41,15 @@ pub fn effect(pool: &Pool, instruction: Instruction) -> Option<(usize, usize)> {
 }
 
 /// The instruction that takes a value off the stack.
-pub struct Consumer<'a> {
-    pub instruction: Instruction<'a>,
+pub struct Consumer {
+    pub instruction: Instruction,
     pub pc: u16,
     /// Which of its operand slots holds the value, 0 being the deepest.
     pub operand: usize,
 }
 
 /// Follows the slot that the instruction at `pc` leaves on top, along the path that falls through.
-pub fn consumer<'a>(pool: &Pool, code: &Code<'a>, pc: u16) -> Option<Consumer<'a>> {
+pub fn consumer<'a>(pool: &Pool, code: &Code<'a>, pc: u16) -> Option<Consumer> {
     let (mut pc, mut above) = (code.decode(pc).ok()?.1, 0);
     loop {
         let (instruction, next) = code.decode(pc).ok()?;
@@ -73,7 +73,7 @@ pub fn can_return(code: &Code, start: u16) -> bool {
         if matches!(instruction, Instruction::Return(_)) {
             return true;
         }
-        pending.extend(instruction.targets());
+        pending.extend(instruction.targets(code.bytes));
         if instruction.falls_through() || matches!(instruction, Instruction::Jsr(_)) {
             pending.push(next);
         }

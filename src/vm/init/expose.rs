@@ -130,7 +130,7 @@ impl<'a> Machine<'a> {
 
     /// A constructor that is not followed leaves even the fixed fields of its class unknown.
     pub fn forget_construction(&mut self, method: Method, slots: &[Value]) {
-        let Some(&Value::Ref(object)) = slots.first().filter(|_| method.name() == "<init>") else { return };
+        let Some(&Value::Ref(object)) = slots.first().filter(|_| method.is_constructor()) else { return };
         for (slot, &field) in self.layout(method.class.id).fields.iter().enumerate() {
             let value = self.slot(object, slot);
             self.expose(value);

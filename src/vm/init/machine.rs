@@ -16,7 +16,7 @@ use super::throw::Throwables;
 use super::unknown::{Guesses, Tier};
 use super::value::{Ref, Value};
 use super::world::{Facts, World};
-use crate::classfile::{Invoke, Signature, descriptor};
+use crate::classfile::{Invoke, NameAndType, Signature, descriptor};
 use crate::vm::{Class, ClassId, FieldId, Method, MethodId, Site, Vm};
 
 /// The frames that one run may have. HotSpot's default stack holds some ten thousand.
@@ -205,8 +205,14 @@ impl<'a> Machine<'a> {
     }
 
     /// Takes everything from `base` up off the stack, one value an argument.
+    #[inline]
     pub fn take_arguments(&mut self, base: usize) -> SmallVec<[Value; 6]> {
-        self.stack.drain(base.min(self.stack.len())..).filter(|&value| value != Value::Top).collect()
+        let mut arguments = SmallVec::new();
+        for &value in self.stack.iter().skip(base).filter(|value| !matches!(value, Value::Top)) {
+            arguments.push(value);
+        }
+        self.stack.truncate(base);
+        arguments
     }
 
     /// An `invoke` instruction, whose arguments are on the stack from `base` up.
@@ -345,7 +351,7 @@ impl<'a> Machine<'a> {
     pub fn call_named(&mut self, method: &str, arguments: &[Value]) -> Step<Value> {
         let (class, member) = method.split_once('.').ok_or(UNSUPPORTED)?;
         let (name, descriptor) = member.split_at(member.find('(').ok_or(UNSUPPORTED)?);
-        let method = self.vm.look_up_method(self.class_named(class)?, Signature::new(name, descriptor));
+        let method = self.vm.look_up_method(self.class_named(class)?, NameAndType { name, descriptor });
         let method = method.ok_or(UNSUPPORTED)?;
         self.call(if method.flags().is_static() { Invoke::Static } else { Invoke::Virtual }, method, arguments)
     }

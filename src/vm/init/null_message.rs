@@ -79,7 +79,7 @@ fn trace_sources(pool: &Pool, code: &Code) -> FxHashMap<u16, Sources> {
         if let Instruction::Store(_, local @ ..64) = instruction {
             sources.written |= 1 << local;
         }
-        let successors = instruction.targets().chain(instruction.falls_through().then_some(next));
+        let successors = instruction.targets(code.bytes).chain(instruction.falls_through().then_some(next));
         pending.extend(successors.filter(|_| sources.stack.len() < 256).map(|to| (to, sources.clone())));
     }
     before

@@ -11,10 +11,7 @@ const SYSTEM: &str = "java/lang/System";
 /// The constant names in calls of `System.setProperty`, and of `put` beside `System.getProperties`.
 pub fn set_by_own_code(vm: &Vm) -> FxHashSet<String> {
     let can_set = |class: &&Class| {
-        let pool = &class.file.pool;
-        let mut members = (1..pool.count()).filter_map(|index| pool.member(index));
-        pool.classes().any(|name| name == SYSTEM)
-            && members.any(|it| it.class == SYSTEM && matches!(it.name, "setProperty" | "getProperties"))
+        class.file.pool.members_of(SYSTEM).any(|(_, it)| matches!(it.name, "setProperty" | "getProperties"))
     };
     let classes = vm.own_classes().into_iter().filter_map(|(name, loader, _)| vm.load(loader, name).ok());
     classes.map(|id| vm.class(id)).filter(can_set).flat_map(Class::methods).flat_map(set_by).collect()
@@ -22,7 +19,7 @@ pub fn set_by_own_code(vm: &Vm) -> FxHashSet<String> {
 
 fn set_by(method: Method<'_>) -> impl Iterator<Item = String> {
     let (pool, code) = (&method.class.file.pool, method.code());
-    code.into_iter().flat_map(|code| code.instructions()).filter_map(move |(pc, instruction)| {
+    code.into_iter().flat_map(|code| code.references()).filter_map(move |(pc, instruction)| {
         let Instruction::Ldc(constant) = instruction else { return None };
         let (name, user) = (pool.string(constant)?, consumer(pool, &code?, pc)?);
         let Instruction::Invoke(_, callee) = user.instruction else { return None };

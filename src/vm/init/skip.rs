@@ -63,7 +63,7 @@ impl<'a> Machine<'a> {
 }
 
 /// Follows every way from `start` until they have all met or thrown, and the operand stack is empty.
-fn rest_of_statement<'a>(pool: &Pool, code: &Code<'a>, start: u16) -> Option<(Vec<Instruction<'a>>, u16)> {
+fn rest_of_statement<'a>(pool: &Pool, code: &Code<'a>, start: u16) -> Option<(Vec<Instruction>, u16)> {
     let depths = stack_depths(pool, code)?;
     let (mut skipped, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), BTreeSet::from([start]));
     while let Some(pc) = pending.pop_first() {
@@ -77,7 +77,7 @@ fn rest_of_statement<'a>(pool: &Pool, code: &Code<'a>, start: u16) -> Option<(Ve
         }
         skipped.push(instruction);
         let handlers = code.handlers().filter(|handler| handler.covers(pc)).map(|handler| handler.target);
-        let ways = instruction.targets().chain(instruction.falls_through().then_some(next)).chain(handlers);
+        let ways = instruction.targets(code.bytes).chain(instruction.falls_through().then_some(next)).chain(handlers);
         pending.extend(ways.filter(|way| !seen.contains(way)));
     }
     None
@@ -92,7 +92,7 @@ fn stack_depths(pool: &Pool, code: &Code) -> Option<FxHashMap<u16, usize>> {
             let (instruction, next) = code.decode(pc).ok()?;
             let (taken, given) = effect(pool, instruction)?;
             let after = depth.checked_sub(taken)? + given;
-            let ways = instruction.targets().chain(instruction.falls_through().then_some(next));
+            let ways = instruction.targets(code.bytes).chain(instruction.falls_through().then_some(next));
             pending.extend(ways.map(|way| (way, after)));
         }
     }

@@ -38,8 +38,8 @@ impl<'a> Machine<'a> {
                 I::Null => self.stack.push(Value::Null),
                 I::Int(value) => self.stack.push(Value::Int(value)),
                 I::Float(value) => self.stack.push(Value::Float(value)),
-                I::Long(value) => self.push_slots(Value::Long(value), 2),
-                I::Double(value) => self.push_slots(Value::Double(value), 2),
+                I::Long(value) => self.push_slots(Value::Long(value.into()), 2),
+                I::Double(value) => self.push_slots(Value::Double(value.into()), 2),
                 I::Load(kind, local) => {
                     let value = *self.local(base, local)?;
                     self.push_slots(value, kind.slots());
@@ -98,7 +98,7 @@ impl<'a> Machine<'a> {
                     Value::Int(target) => pc = target as u16,
                     _ => return Err(UNSUPPORTED),
                 },
-                I::Switch(switch) => pc = self.switch(switch)?,
+                I::Switch(at) => pc = self.switch(Switch::at(code.bytes, at))?,
                 I::Return(kind) => return Ok(kind.map_or(Value::Top, |kind| self.pop_slots(kind.slots()))),
                 I::Invoke(kind, index) => self.run_invoke(method, members, kind, index)?,
                 // Each has an arm of its own, so that what is inlined knows which it is.
@@ -117,7 +117,7 @@ impl<'a> Machine<'a> {
 
     /// Kept out of the loop, which recurses, so that its frame stays small.
     #[inline(never)]
-    fn run_rare(&mut self, method: Method<'a>, instruction: Instruction<'a>) -> Step<()> {
+    fn run_rare(&mut self, method: Method<'a>, instruction: Instruction) -> Step<()> {
         use Instruction as I;
         let value = match instruction {
             I::Ldc(index) | I::Ldc2(index) => {

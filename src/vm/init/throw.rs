@@ -147,7 +147,7 @@ impl<'a> Machine<'a> {
         let mut before = method.code().into_iter().flat_map(Code::instructions).take_while(|it| it.0 <= site.pc);
         before.all(|(pc, instruction)| match instruction {
             Instruction::Invoke(kind, _) if pc == site.pc => matches!(kind, Invoke::Static | Invoke::Special),
-            _ => pc < site.pc && instruction.targets().next().is_none(),
+            _ => pc < site.pc && !instruction.is_branch(),
         })
     }
 

@@ -1,10 +1,12 @@
 //! What the code of a class, its nest and its package can do to each of its fields.
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bytecode::consumer;
 use crate::classfile::descriptor::package_of;
-use crate::classfile::{Code, Constant, Instruction, Invoke, Kind, MemberRef, Pool};
+use crate::classfile::{ClassFile, Code, Instruction, Invoke, Kind, Pool, Role, Signature};
 use crate::vm::{Class, Field, Vm};
 
 /// The latest time at which something can happen.
@@ -105,8 +107,7 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     let unread = |field: Field| {
         let is_closed = field.flags().is_private() || neighbours.is_some() && is_package_static(field);
         // Native code can get at any field, a handle at a volatile one, and a framework at an annotated one.
-        let is_annotated = class.file.attributes_of(field.member).get("RuntimeVisibleAnnotations").is_some();
-        let is_reached = has_natives || field.flags().is_volatile() || is_annotated;
+        let is_reached = has_natives || field.flags().is_volatile() || field.member.is_annotated;
         let unseen = if is_reached { When::AnyTime } else { When::Initializer };
         Usage { is_closed, written: unseen, leaked: unseen }
     };
@@ -115,7 +116,7 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     let mates = host.file.nest_members().into_iter().filter_map(|name| vm.load(host.loader, name).ok());
     let nest: Vec<&Class> =
         mates.map(|id| vm.class(id)).chain([host]).chain(neighbours.into_iter().flatten()).collect();
-    let helpers = helpers(class, &nest);
+    let helpers = LazyCell::new(|| helpers(class, &nest));
     for &mate in &nest {
         let pool = &mate.file.pool;
         if pool.classes().any(|name| REFLECTORS.contains(&name)) {
@@ -123,13 +124,13 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
             let named = class.fields().filter(|field| names.contains(field.name()));
             named.for_each(|field| usages[usize::from(field.id.index)].is_closed = false);
         }
-        let field_at = |index| class.file.find_field(member_of(class, pool, index)?.signature());
-        let fields: Vec<Option<u16>> = (0..pool.count()).map(field_at).collect();
-        if fields.iter().all(Option::is_none) {
+        let fields = declared(class, pool, ClassFile::find_field);
+        if fields.is_empty() {
             continue;
         }
+        mate.file.warm();
         for (method, code) in mate.methods().filter_map(|method| Some((method, method.code()?))) {
-            for (pc, instruction) in code.instructions() {
+            for (pc, instruction) in code.references() {
                 let (index, is_static, is_write) = match instruction {
                     Instruction::GetStatic(index) => (index, true, false),
                     Instruction::PutStatic(index) => (index, true, true),
@@ -137,11 +138,11 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
                     Instruction::PutField(index) => (index, false, true),
                     _ => continue,
                 };
-                let Some(&Some(field)) = fields.get(usize::from(index)) else { continue };
-                let when = match method.name() {
+                let Some(&field) = fields.get(&index) else { continue };
+                let when = match method.member.role {
                     _ if mate.id != class.id => When::AnyTime,
-                    "<clinit>" if is_static => continue,
-                    "<init>" if !is_static => continue,
+                    Role::Initializer if is_static => continue,
+                    Role::Constructor if !is_static => continue,
                     _ if is_static && helpers[usize::from(method.id.index)] => When::Helper,
                     _ => When::AnyTime,
                 };
@@ -157,31 +158,31 @@ pub fn scan<'a>(vm: &'a Vm, class: &Class, packages: impl FnOnce() -> &'a Packag
     usages.into()
 }
 
-fn member_of<'a>(class: &Class, pool: &'a Pool, index: u16) -> Option<MemberRef<'a>> {
-    pool.member(index).filter(|member| *member.class == *class.name)
+/// For each entry of `pool` that names a field, or a method, which `class` declares: its index there.
+fn declared(class: &Class, pool: &Pool, find: fn(&ClassFile, Signature) -> Option<u16>) -> FxHashMap<u16, u16> {
+    pool.members_of(&class.name)
+        .filter_map(|(index, member)| Some((index, find(&class.file, member.signature())?)))
+        .collect()
 }
 
 /// For each method, whether it is `<clinit>` or a private static one that nothing else leads to.
 fn helpers(class: &Class, nest: &[&Class]) -> Vec<bool> {
     let is_private = |flags: crate::classfile::Flags| flags.is_private() && flags.is_static();
-    let mut helpers: Vec<bool> = class.methods().map(|it| is_private(it.flags()) || it.name() == "<clinit>").collect();
-    let method_at = |pool, index| class.file.find_method(member_of(class, pool, index)?.signature());
+    let mut helpers: Vec<bool> =
+        class.methods().map(|it| is_private(it.flags()) || it.member.role == Role::Initializer).collect();
+    let own = declared(class, &class.file.pool, ClassFile::find_method);
     let mut pending: Vec<u16> = (0..).zip(&helpers).filter(|it| !*it.1).map(|it| it.0).collect();
-    for mate in nest {
-        let pool = &mate.file.pool;
-        pending.extend((1..pool.count()).filter_map(|index| match pool.get(index)? {
-            Constant::MethodHandle(_, member) => method_at(pool, member),
-            Constant::Member(_) if mate.id != class.id => method_at(pool, index),
-            _ => None,
-        }));
+    pending.extend(class.file.pool.handled_members().filter_map(|index| own.get(&index)));
+    for mate in nest.iter().filter(|mate| mate.id != class.id) {
+        pending.extend(declared(class, &mate.file.pool, ClassFile::find_method).into_values());
     }
     let mut seen = vec![false; helpers.len()];
     while let Some(method) = pending.pop() {
         helpers[usize::from(method)] = false;
         if !std::mem::replace(&mut seen[usize::from(method)], true) {
-            let code = class.method(method).code().into_iter().flat_map(Code::instructions);
+            let code = class.method(method).code().into_iter().flat_map(Code::references);
             pending.extend(code.filter_map(|(_, instruction)| match instruction {
-                Instruction::Invoke(Invoke::Static, index) => method_at(&class.file.pool, index),
+                Instruction::Invoke(Invoke::Static, index) => own.get(&index),
                 _ => None,
             }));
         }
@@ -211,7 +212,5 @@ fn is_only_read(pool: &Pool, code: &Code, pc: u16, hops: u8) -> bool {
 }
 
 fn sets_entries(pool: &Pool) -> bool {
-    (1..pool.count())
-        .filter_map(|index| pool.member(index))
-        .any(|it| it.class == "java/util/Map$Entry" && it.name == "setValue")
+    pool.members_of("java/util/Map$Entry").any(|(_, it)| it.name == "setValue")
 }

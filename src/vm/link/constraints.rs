@@ -24,7 +24,7 @@ impl Vm<'_> {
         }
         for inherited in self.supertypes(class.id).filter(|it| !it.is_jdk()).flat_map(Class::methods) {
             let declared = || self.superclasses(class.id).find_map(|it| it.find_method(inherited.signature()));
-            let Some(method) = declared().filter(|it| it.name() != "<init>" && self.overrides(*it, inherited)) else {
+            let Some(method) = declared().filter(|it| !it.is_constructor() && self.overrides(*it, inherited)) else {
                 continue;
             };
             if let Some(name) = self.disputed_name(method.class, inherited.class, inherited.descriptor()) {

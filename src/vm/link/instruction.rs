@@ -100,7 +100,7 @@ impl Vm<'_> {
             return Err(Thrown::WrongKindOfMethod { class: named()?, method, kind }.into());
         }
         match kind {
-            Invoke::Special if resolved.name() != "<init>" => self.select_special(from, named()?, method),
+            Invoke::Special if !resolved.is_constructor() => self.select_special(from, named()?, method),
             _ => Ok(method),
         }
     }

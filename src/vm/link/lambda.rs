@@ -82,7 +82,7 @@ impl Vm<'_> {
         let markers = markers.filter_map(|index| self.resolve_class(from, index).ok());
         let supertypes: Vec<ClassId> = markers.chain([lambda.interface, object]).collect();
         let is_inherited = |method: &Method| {
-            let mut found = supertypes.iter().filter_map(|&it| self.look_up_method(it, method.signature()));
+            let mut found = supertypes.iter().filter_map(|&it| self.look_up_method(it, method.name_and_type()));
             found.any(|it| it.flags().is_public() && !it.flags().is_abstract())
         };
         let declared = self.supertypes(lambda.interface).flat_map(Class::methods);

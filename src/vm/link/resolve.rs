@@ -4,8 +4,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use smallvec::SmallVec;
+
 use super::access::is_relaxed;
-use crate::classfile::{Flags, MemberRef, RefKind, Signature};
+use crate::classfile::{Flags, MemberRef, NameAndType, RefKind, Signature};
 use crate::vm::{Class, ClassId, Failure, Field, FieldId, MemberId, Method, MethodId, Thrown, Vm};
 
 /// Marks a filled slot of `Class::resolved`. Below it are a member's index and a class's id.
@@ -62,7 +64,7 @@ impl Vm<'_> {
                 }
                 .into());
             }
-            let Some(method) = self.look_up_method(class, reference.signature()) else {
+            let Some(method) = self.look_up_method(class, reference.name_and_type()) else {
                 return Err(Thrown::NoMethod { class, name: name(), descriptor: descriptor() }.into());
             };
             let is_array_clone = self.class(class).is_array() && reference.name == "clone";
@@ -94,8 +96,8 @@ impl Vm<'_> {
     }
 
     /// Method lookup, in a class or in an interface.
-    pub fn look_up_method(&self, class: ClassId, signature: Signature) -> Option<Method<'_>> {
-        let named = self.class(class);
+    pub fn look_up_method(&self, class: ClassId, wanted: NameAndType) -> Option<Method<'_>> {
+        let (named, signature) = (self.class(class), wanted.into());
         // An interface has `Object`'s public instance methods, and no others.
         let is_inherited = |method: &Method| {
             !named.is_interface()
@@ -103,16 +105,16 @@ impl Vm<'_> {
                 || method.flags().is_public() && !method.flags().is_static()
         };
         let declared = self.superclasses(class).find_map(|class| class.find_method(signature)).filter(is_inherited);
-        declared.or_else(|| signature_polymorphic(named, signature.name)).or_else(|| {
+        declared.or_else(|| signature_polymorphic(named, wanted.name)).or_else(|| {
             let candidates = self.maximally_specific(class, signature);
             candidates.iter().find(|method| !method.flags().is_abstract()).or(candidates.first()).copied()
         })
     }
 
     /// The maximally-specific superinterface methods (§5.4.3.3).
-    pub fn maximally_specific(&self, class: ClassId, signature: Signature) -> Vec<Method<'_>> {
+    pub fn maximally_specific(&self, class: ClassId, signature: Signature) -> SmallVec<[Method<'_>; 4]> {
         let declared = self.class(class).all_interfaces.iter().filter_map(|&id| self.class(id).find_method(signature));
-        let all: Vec<Method> =
+        let all: SmallVec<[Method; 4]> =
             declared.filter(|method| !method.flags().is_private() && !method.flags().is_static()).collect();
         let is_hidden = |method: &Method| all.iter().any(|other| other.class.all_interfaces.contains(&method.class.id));
         all.iter().filter(|method| !is_hidden(method)).copied().collect()

@@ -39,7 +39,7 @@ impl Vm<'_> {
     /// The method that `invokespecial` runs, for code in `from` whose reference names `named`.
     pub(super) fn select_special(&self, from: &Class, named: ClassId, resolved: MethodId) -> Result<MethodId, Failure> {
         let wanted = self.method(resolved);
-        if wanted.flags().is_private() || wanted.name() == "<init>" {
+        if wanted.flags().is_private() || wanted.is_constructor() {
             return Ok(resolved);
         }
         let start = from.superclass.filter(|&parent| self.is_subclass(parent, named)).unwrap_or(named);

@@ -4,8 +4,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting, stubs};
-use crate::classfile::descriptor::dotted;
-use crate::classfile::{ClassFile, Version};
+use crate::classfile::descriptor::{dotted, package_of};
+use crate::classfile::{ClassFile, Fingerprint, Signature, Version};
 use crate::classpath::ClassError;
 use crate::vm::{Class, ClassId, Failure, SecurityFault, SupertypeFault, Thrown, Vm};
 
@@ -53,6 +53,10 @@ impl Vm<'_> {
         let mut class = Class {
             id: ClassId(u32::MAX),
             name: name.into(),
+            fingerprint: Fingerprint::of(name),
+            package: Fingerprint::of(package_of(name)),
+            is_array: false,
+            initializer: file.find_method(Signature::new("<clinit>", "()V")),
             flags: file.flags,
             loader,
             module,
@@ -74,7 +78,7 @@ impl Vm<'_> {
         }
         if let Some(sweep) = self.sweep.as_ref().filter(|_| !origin.is_jdk()) {
             class.file = sweep.set_aside(self, &class);
-            class.final_methods = final_methods(&class.file);
+            (class.final_methods, class.initializer) = (final_methods(&class.file), None);
         }
         Ok(Box::new(class))
     }

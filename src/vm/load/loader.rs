@@ -6,15 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use dashmap::DashMap;
-use rustc_hash::FxBuildHasher;
 
 use super::ModuleId;
+use super::answers::Answers;
 use crate::classfile::descriptor::{dotted, package_of};
 use crate::classfile::{ClassFile, Trust};
 use crate::classpath::{ClassError, ClassPath, Entry, Found, Jdk, Location, Runtime, Store};
 use crate::project::{PathEntry, Program};
-use crate::vm::{ClassId, Failure, Vm};
+use crate::vm::Vm;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LoaderId(u16);
@@ -28,8 +27,7 @@ pub struct Loader {
     /// See `LoaderSpec::delegated`.
     delegated: Vec<(String, bool)>,
     pub path: ClassPath,
-    /// What it has answered as an initiating loader.
-    pub(super) known: DashMap<Box<str>, Result<ClassId, Failure>, FxBuildHasher>,
+    pub(super) answers: Answers,
 }
 
 /// Where the bytes of a class or a resource are.
@@ -67,7 +65,8 @@ pub(in crate::vm) fn open_loaders(program: &Program, jdk: &Jdk, store: &Store) -
     let mut loaders = Vec::new();
     let mut add = |name: &str, parent, child_first, delegated, locations: &[Location]| -> Result<()> {
         let (id, path) = (LoaderId(loaders.len() as u16), ClassPath::open(store, locations, jdk.release)?);
-        loaders.push(Loader { id, name: name.into(), parent, child_first, delegated, path, known: DashMap::default() });
+        let answers = Answers::new(path.slots().iter().map(|slot| slot.entry.file_count()).sum());
+        loaders.push(Loader { id, name: name.into(), parent, child_first, delegated, path, answers });
         Ok(())
     };
     let (boot, extensions): (&[Location], &[Location]) = match &jdk.runtime {

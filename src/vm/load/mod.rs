@@ -1,5 +1,6 @@
 //! Creation and loading (JVMS 25 §5.3): from a loader and a name to a class.
 
+mod answers;
 mod derive;
 mod elsewhere;
 mod layer;
@@ -19,8 +20,8 @@ pub use modules::{Module, ModuleId, Modules};
 use std::sync::{Arc, OnceLock};
 
 use super::{Class, ClassId, Failure, Thrown, Vm};
-use crate::classfile::descriptor::class_of;
-use crate::classfile::{ClassFile, Flags};
+use crate::classfile::descriptor::{class_of, package_of};
+use crate::classfile::{ClassFile, Fingerprint, Flags};
 
 /// Real hierarchies are some tens deep, and HotSpot runs out of stack in the hundreds.
 pub const MAX_HIERARCHY_DEPTH: u16 = 2048;
@@ -45,10 +46,21 @@ impl Vm<'_> {
         self.load(LoaderId::BOOTSTRAP, name)
     }
 
+    /// The class, if it has been loaded by way of this loader.
+    pub fn loaded(&self, loader: LoaderId, name: &str) -> Option<&Class> {
+        self.loader(loader).answers.get(self, Fingerprint::of(name))?.ok().map(|id| self.class(id))
+    }
+
+    #[inline]
     fn load_for(&self, loader: LoaderId, name: &str, waiting: Option<&Waiting>) -> Result<ClassId, Failure> {
-        if let Some(known) = self.loader(loader).known.get(name) {
-            return known.clone();
-        }
+        self.loader(loader)
+            .answers
+            .get(self, Fingerprint::of(name))
+            .unwrap_or_else(|| self.load_first(loader, name, waiting))
+    }
+
+    #[inline(never)]
+    fn load_first(&self, loader: LoaderId, name: &str, waiting: Option<&Waiting>) -> Result<ClassId, Failure> {
         let outcome = match name.strip_prefix('[') {
             Some(component) => self.create_array(loader, name, component),
             None => match self.locate(loader, name) {
@@ -85,7 +97,7 @@ impl Vm<'_> {
                 ClassId(self.classes.push_with(|id| Class { id: ClassId(id as u32), ..*class }) as u32)
             }
         };
-        self.loader(loader).known.entry(name.into()).or_insert_with(|| outcome.map(register)).clone()
+        self.loader(loader).answers.settle(Fingerprint::of(name), || outcome.map(register))
     }
 
     /// §5.3.3: an array class belongs to the loader of its element class.
@@ -111,6 +123,10 @@ impl Vm<'_> {
         Ok(Created::New(Box::new(Class {
             id: object.id,
             name: name.into(),
+            fingerprint: Fingerprint::of(name),
+            package: Fingerprint::of(package_of(name)),
+            is_array: true,
+            initializer: None,
             flags: Flags(element.flags.0 & Flags::PUBLIC | Flags::FINAL | Flags::ABSTRACT),
             loader,
             module: element.module,

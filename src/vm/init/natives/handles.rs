@@ -3,7 +3,7 @@
 use super::memory::{self, Variable};
 use super::{Call, Native, VOID, first_argument, nothing, some_object};
 use crate::classfile::descriptor::{self, dotted, java_type, simple_name};
-use crate::classfile::{Element, Signature};
+use crate::classfile::{Element, NameAndType, Signature};
 use crate::vm::init::convert::widen;
 use crate::vm::init::machine::{Machine, NOT_KNOWN, Step};
 use crate::vm::init::value::{Body, Type, Value, element_of, size_of};
@@ -99,7 +99,7 @@ fn find_method(machine: &mut Machine, call: &Call) -> Step<Value> {
     let method_type = machine.reference(call.last())?;
     let descriptor = machine.extra(method_type).first().and_then(|&text| machine.text(text)).ok_or(NOT_KNOWN)?;
     machine.vm.link(owner.id).map_err(|_| NOT_KNOWN)?;
-    let found = machine.vm.look_up_method(owner.id, Signature::new(&name, &descriptor));
+    let found = machine.vm.look_up_method(owner.id, NameAndType { name: &name, descriptor: &descriptor });
     let Some(method) = found.filter(|method| name != "<init>" || method.class.id == owner.id) else {
         let short = |descriptor| simple_name(&java_type(descriptor)).to_owned();
         let parameters: Vec<String> = descriptor::parameters(&descriptor).map(short).collect();

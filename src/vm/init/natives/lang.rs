@@ -1,4 +1,4 @@
-//! Objects, arrays, strings, numbers and throwables.
+//! Objects, arrays, numbers and throwables.
 
 use super::{Call, Native, VOID, no, nothing, some_object, unknown, yes};
 use crate::classfile::descriptor::{dotted, java_type};
@@ -20,23 +20,8 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         },
         ("java/lang/Object" | "java/lang/Enum", "hashCode") | ("java/lang/System", "identityHashCode") => identity_hash,
         ("java/lang/Object", "clone") => clone,
-        ("java/lang/Object", "notify" | "notifyAll") => nothing,
+        ("java/lang/Object", "<init>" | "notify" | "notifyAll") => nothing,
         ("java/lang/System", "arraycopy") => copy_array,
-
-        ("java/lang/String", "intern") => |machine, call| {
-            let units = machine.units(call.at(0)).ok_or(NOT_KNOWN)?;
-            Ok(machine.world.intern(&machine.facts.string, &units).into())
-        },
-        ("java/lang/String", "hashCode") => string_hash,
-        ("java/lang/String", "format") => |machine, call| match plain_format(machine, call) {
-            Some(text) => machine.new_string_of(&text),
-            None => machine.proceed(call),
-        },
-        ("java/lang/String", "equals") => string_equals,
-        ("java/lang/String$CaseInsensitiveComparator" | "sun/misc/ASCIICaseInsensitiveComparator", "compare") => {
-            compare_ignoring_case
-        }
-        ("java/lang/StringUTF16", "isBigEndian") => no,
 
         ("java/lang/Float", "floatToRawIntBits") => |_, call| Ok(call.int(0).map_or(UNKNOWN, Value::Int)),
         ("java/lang/Double", "doubleToRawLongBits") => |_, call| Ok(call.long(0).map_or(UNKNOWN, Value::Long)),
@@ -177,62 +162,6 @@ fn out_of_bounds(machine: &Machine, ends: [(&str, Ref, i32); 2], length: i32) ->
     }
     let (end, array, index) = ends.into_iter().find(|end| end.2 as usize + length as usize > size(end.1))?;
     Some(format!("last {end} index {} {}", index as usize + length as usize, shown(array)))
-}
-
-/// The real one caches its result in the string, which would copy every shared string that is a key.
-fn string_hash(machine: &mut Machine, call: &Call) -> Step<Value> {
-    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
-    let (hash, length) = match machine.string_bytes(call.at(0)) {
-        Some((bytes, false)) => (bytes.iter().map(|&byte| byte.into()).fold(0, step), bytes.len()),
-        Some((bytes, true)) => {
-            (bytes.as_chunks().0.iter().map(|&it| u16::from_le_bytes(it)).fold(0, step), bytes.len())
-        }
-        None => return Ok(UNKNOWN),
-    };
-    machine.steps += length as u64 / 16;
-    Ok(Value::Int(hash))
-}
-
-/// The real one would branch on an unknown argument, and so lose the whole call that it is in.
-fn string_equals(machine: &mut Machine, call: &Call) -> Step<Value> {
-    Ok(match (machine.string_bytes(call.at(0)), machine.string_bytes(call.at(1)), call.at(1)) {
-        (Some(ours), Some(theirs), _) => (ours == theirs).into(),
-        (.., Value::Null) => false.into(),
-        (.., Value::Ref(other)) if machine.object(other).class != machine.facts.string.class => false.into(),
-        _ => UNKNOWN,
-    })
-}
-
-/// A short cut for `%s` and `%d` on strings and integers: generated classes call it by the thousand,
-/// and the real one takes thousands of steps.
-fn plain_format(machine: &mut Machine, call: &Call) -> Option<Vec<u16>> {
-    // A locale that is given may have digits of its own. An unknown one is taken for the default.
-    let ([format, values] | [Value::Unknown(_), format, values]) = call.arguments[..] else { return None };
-    let (format, mut arguments) = (machine.units(format)?, machine.elements(values).ok()?.into_iter());
-    let mut parts = format.split(|&unit| unit == u16::from(b'%'));
-    let mut text = parts.next()?.to_vec();
-    for part in parts {
-        let ((&conversion, rest), argument) = (part.split_first()?, arguments.next()?);
-        text.extend(match (u8::try_from(conversion).ok()?, machine.unboxed(argument)) {
-            (b's' | b'd', Some((Value::Int(number), it))) if it.descriptor == "I" => {
-                number.to_string().encode_utf16().collect()
-            }
-            (b's', _) => machine.units(argument)?,
-            _ => return None,
-        });
-        machine.charge(text.len()).ok()?;
-        text.extend(rest);
-    }
-    Some(text)
-}
-
-/// The real one takes millions of steps to sort the names of the charsets.
-fn compare_ignoring_case(machine: &mut Machine, call: &Call) -> Step<Value> {
-    let ascii = |value| machine.text(value).filter(|text| text.is_ascii()).map(|text| text.to_ascii_lowercase());
-    let Some((left, right)) = ascii(call.at(1)).zip(ascii(call.at(2))) else { return machine.proceed(call) };
-    let differences = left.bytes().zip(right.bytes()).map(|(a, b)| i32::from(a) - i32::from(b));
-    machine.steps += (left.len() + right.len()) as u64 / 8;
-    Ok(Value::Int(differences.chain([left.len() as i32 - right.len() as i32]).find(|&it| it != 0).unwrap_or(0)))
 }
 
 fn function(name: &str) -> Option<fn(f64, f64) -> f64> {

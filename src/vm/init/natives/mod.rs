@@ -12,6 +12,7 @@ mod locale;
 mod memory;
 mod reflect;
 mod security;
+mod strings;
 mod system;
 
 pub use concurrent::Tasks;
@@ -159,6 +160,7 @@ pub fn find(method: Method) -> Option<Native> {
     }
     let topics = [
         lang::find,
+        strings::find,
         class::find,
         reflect::find,
         memory::find,

@@ -3,7 +3,7 @@
 use super::lang::shallow_copy;
 use super::{Call, Native, VOID, no, nothing, opaque, unknown};
 use crate::classfile::descriptor::{self, class_of, dotted};
-use crate::classfile::{Attributes, Flags, Invoke, Signature};
+use crate::classfile::{Annotation, Flags, Invoke, Signature};
 use crate::vm::init::convert::{widen, widens};
 use crate::vm::init::machine::{Machine, NOT_KNOWN, Step, Stop};
 use crate::vm::init::unknown::Tier;
@@ -144,7 +144,7 @@ fn declared_methods(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (class, only_public) = (linked(machine, call.at(0))?, call.int(1)? != 0);
     let methods = class.into_iter().flat_map(Class::methods).filter(|it| !only_public || it.flags().is_public());
     let mut members = Vec::new();
-    for method in methods.filter(|it| it.name() != "<clinit>" && (it.name() == "<init>") == wants_constructors) {
+    for method in methods.filter(|it| it.name() != "<clinit>" && (it.is_constructor()) == wants_constructors) {
         let (class, attributes) = (method.class, method.class.file.attributes_of(method.member));
         let thrown = attributes.class_list("Exceptions").unwrap_or_default();
         let parameters = descriptor::parameters(method.descriptor()).map(|it| machine.mirror_for(class, it));
@@ -171,12 +171,12 @@ fn declared_methods(machine: &mut Machine, call: &Call) -> Step<Value> {
 fn annotation(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (holder, wanted) = (machine.reference(call.at(0))?, machine.class_of(call.at(1))?.ok_or(NOT_KNOWN)?);
     let (vm, has) =
-        (machine.vm, |attributes: Attributes, name: &str| attributes.annotations().iter().any(|it| it.class == name));
+        (machine.vm, |annotations: Vec<Annotation>, name: &str| annotations.iter().any(|it| it.class == name));
     let is_there = match machine.mirrored(holder.into()) {
         Some(Type::Class(class)) => {
-            let is_inherited = has(wanted.file.attributes(), "java/lang/annotation/Inherited");
+            let is_inherited = has(wanted.file.annotations(), "java/lang/annotation/Inherited");
             let mut bearers = vm.superclasses(class).take(if is_inherited { usize::MAX } else { 1 });
-            bearers.any(|class| has(class.file.attributes(), &wanted.name))
+            bearers.any(|class| has(class.file.annotations(), &wanted.name))
         }
         Some(Type::Primitive(_)) => false,
         None => {
@@ -185,7 +185,7 @@ fn annotation(machine: &mut Machine, call: &Call) -> Step<Value> {
                 MemberId::Field(field) => vm.field(field).member,
                 MemberId::Method(method) => vm.method(method).member,
             };
-            has(vm.class(member.class()).file.attributes_of(declared), &wanted.name)
+            has(vm.class(member.class()).file.annotations_of(declared), &wanted.name)
         }
     };
     Ok(if is_there { machine.unknown_object() } else { Value::Null })
@@ -254,7 +254,7 @@ fn invoke(machine: &mut Machine, call: &Call) -> Step<Value> {
     let method = machine.vm.method(method);
     machine.check_use(object, method.class, method.flags())?;
     let (given, types) = (machine.elements(call.last())?, descriptor::parameters(method.descriptor()));
-    let is_constructor = method.name() == "<init>";
+    let is_constructor = method.is_constructor();
     if given.len() != types.clone().count() || is_constructor && method.class.flags.is_enum() {
         return Err(NOT_KNOWN);
     }

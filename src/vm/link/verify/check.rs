@@ -96,7 +96,7 @@ impl<'a> Verifier<'a> {
         use Instruction as I;
         match instruction {
             I::If(_, to) | I::IfCompare(_, to) | I::IfSame(_, to) | I::IfNull(_, to) | I::Goto(to) => self.jump(to)?,
-            I::Switch(_) => instruction.targets().try_for_each(|to| self.jump(to))?,
+            I::Switch(_) => instruction.targets(self.code).try_for_each(|to| self.jump(to))?,
             _ => {}
         }
         Ok(instruction.falls_through())

@@ -65,15 +65,15 @@ impl<'a> Verifier<'a> {
             I::NewReferenceArray(index) => self.array_of_class(index).map(drop),
             I::MultiNewArray(index, dimensions) => self.multi_array(index, dimensions).map(drop),
             I::CheckCast(index) | I::InstanceOf(index) => self.class_at(index).map(drop),
-            I::Switch(switch) => {
-                self.check_switch(switch)?;
-                match instruction.targets().position(|to| !self.starts_instruction(to.into())) {
+            I::Switch(pc) => {
+                self.check_switch(pc)?;
+                match instruction.targets(self.code).position(|to| !self.starts_instruction(to.into())) {
                     Some(0) => refuse("Illegal default target in switch"),
                     Some(_) => refuse("Illegal branch in tableswitch"),
                     None => Ok(()),
                 }
             }
-            _ => match instruction.targets().next() {
+            _ => match instruction.target() {
                 Some(to) if !self.starts_instruction(to.into()) => refuse("Illegal target of jump or branch"),
                 _ => Ok(()),
             },

@@ -20,9 +20,9 @@ pub(super) struct State {
     pub subroutines: Subroutines,
 }
 
-pub(super) struct Step<'a> {
+pub(super) struct Step {
     pub pc: u16,
-    pub instruction: Instruction<'a>,
+    pub instruction: Instruction,
     /// `None` until it is reached.
     pub state: Option<State>,
     pub changed: bool,
@@ -139,14 +139,14 @@ impl<'a> Verifier<'a> {
         match instruction {
             Instruction::Ret(local) => self.return_from_subroutine(at, local, after),
             Instruction::Switch(_) => {
-                let targets: Vec<u16> = instruction.targets().collect();
+                let targets: Vec<u16> = instruction.targets(self.code).collect();
                 targets.into_iter().rev().try_for_each(|to| self.merge(self.step_at(to), after.clone()))
             }
             _ => {
                 if let Some(ret) = self.steps[at].returned_from {
                     self.steps[ret].changed = true;
                 }
-                instruction.targets().next().map_or(Ok(()), |to| self.merge(self.step_at(to), after))
+                instruction.target().map_or(Ok(()), |to| self.merge(self.step_at(to), after))
             }
         }
     }

@@ -52,7 +52,7 @@ impl<'a> Verifier<'a> {
         field.owner == self.this && self.file.find_field(self.signature(field)).is_some()
     }
 
-    fn signature<'s>(&'s self, member: Reference<'s>) -> Signature<'s> {
+    fn signature(&self, member: Reference) -> Signature {
         Signature::new(member.name, self.file.pool.text(member.descriptor))
     }
 

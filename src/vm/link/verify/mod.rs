@@ -103,7 +103,7 @@ struct Verifier<'a> {
     next_try: u16,
 
     // For type inference.
-    steps: Vec<Step<'a>>,
+    steps: Vec<Step>,
     /// Values with the types that they must have. libverify pops all operands, then checks the deepest first.
     deferred: Vec<(Type, Type)>,
 }
@@ -114,6 +114,7 @@ impl Vm<'_> {
         if !file.methods.iter().any(Member::has_code) {
             return Ok(());
         }
+        file.warm();
         let mut verifier = Verifier::new(self, class, file);
         if self.program.jvm.skips_verification {
             // No absent class fails it then. What code with wrong types would do is not known.

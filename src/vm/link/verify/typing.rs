@@ -47,7 +47,7 @@ impl Verifier<'_> {
             I::Jsr(_) | I::Ret(_) => {
                 return refuse(format!("Bad instruction: {:x}", self.code[usize::from(self.site.pc)]));
             }
-            I::Switch(switch) => return self.check_switch(switch).and_then(|()| self.discard(Kind::Int, 1)),
+            I::Switch(pc) => return self.check_switch(pc).and_then(|()| self.discard(Kind::Int, 1)),
             I::Return(kind) => return self.leave(kind),
             I::GetStatic(_) | I::PutStatic(_) | I::GetField(_) | I::PutField(_) => return self.access(instruction),
             I::Invoke(invoke, index) => return self.invoke(Some(invoke), index),
@@ -110,8 +110,8 @@ impl Verifier<'_> {
         }
     }
 
-    pub(super) fn check_switch(&self, switch: Switch) -> Checked {
-        let pc = usize::from(self.site.pc);
+    pub(super) fn check_switch(&self, pc: u16) -> Checked {
+        let (switch, pc) = (Switch::at(self.code, pc), usize::from(pc));
         if self.file.version.major < 51 && self.code[pc + 1..(pc + 4) & !3].iter().any(|&byte| byte != 0) {
             return refuse("Nonzero padding byte in lookupswitch or tableswitch");
         }
