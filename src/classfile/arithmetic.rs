@@ -14,21 +14,22 @@ pub enum Number {
     Double(f64),
 }
 
+/// Each operation on longs has the opcode after that on ints.
 macro_rules! integer_operation {
     ($opcode:expr, $left:expr, $right:expr) => {
-        match $opcode {
-            96..=99 => $left.wrapping_add($right),
-            100..=103 => $left.wrapping_sub($right),
-            104..=107 => $left.wrapping_mul($right),
-            108..=115 if $right == 0 => return None,
-            108..=111 => $left.wrapping_div($right),
-            112..=115 => $left.wrapping_rem($right),
-            120..=121 => $left.wrapping_shl($right as u32),
-            122..=123 => $left.wrapping_shr($right as u32),
-            124..=125 => $left.cast_unsigned().wrapping_shr($right as u32).cast_signed(),
-            126..=127 => $left & $right,
-            128..=129 => $left | $right,
-            _ => $left ^ $right,
+        match $opcode & !1 {
+            96 => $left.wrapping_add($right),
+            100 => $left.wrapping_sub($right),
+            104 => $left.wrapping_mul($right),
+            108 if $right != 0 => $left.wrapping_div($right),
+            112 if $right != 0 => $left.wrapping_rem($right),
+            120 => $left.wrapping_shl($right as u32),
+            122 => $left.wrapping_shr($right as u32),
+            124 => $left.cast_unsigned().wrapping_shr($right as u32).cast_signed(),
+            126 => $left & $right,
+            128 => $left | $right,
+            130 => $left ^ $right,
+            _ => return None,
         }
     };
 }
@@ -71,6 +72,15 @@ impl Arithmetic {
         matches!(self.0, 108 | 109 | 112 | 113)
     }
 
+    /// `None` unless it takes two ints, and for a division by zero.
+    #[inline(always)]
+    pub fn on_ints(self, left: i32, right: i32) -> Option<i32> {
+        if self.0 % 2 == 1 {
+            return None;
+        }
+        Some(integer_operation!(self.0, left, right))
+    }
+
     /// The result for operands of the types in [`Self::signature`]: `None` for a division by zero.
     #[inline]
     pub fn apply(self, left: Number, right: Option<Number>) -> Option<Number> {
@@ -82,7 +92,7 @@ impl Arithmetic {
             (Long(a), Long(b)) if opcode == 148 => Int(a.cmp(&b) as i32),
             (Float(a), Float(b)) if opcode > 148 => Int(a.partial_cmp(&b).map_or(unordered, |order| order as i32)),
             (Double(a), Double(b)) if opcode > 148 => Int(a.partial_cmp(&b).map_or(unordered, |order| order as i32)),
-            (Int(a), Int(b)) => Int(integer_operation!(opcode, a, b)),
+            (Int(a), Int(b)) => Int(self.on_ints(a, b)?),
             (Long(a), Long(b)) => Long(integer_operation!(opcode, a, b)),
             (Long(a), Int(b)) => Long(integer_operation!(opcode, a, i64::from(b))),
             (Float(a), Float(b)) => Float(float_operation!(opcode, a, b)),

@@ -276,10 +276,16 @@ impl Pool {
 
     #[inline(always)]
     pub fn utf8(&self, index: u16) -> Option<&str> {
-        let slot = self.slot(index);
-        if !slot.is_plain {
-            return self.decoded(index);
+        match self.ascii(index) {
+            None => self.decoded(index),
+            text => text,
         }
+    }
+
+    /// A Utf8 entry that has nothing to decode.
+    #[inline(always)]
+    pub fn ascii(&self, index: u16) -> Option<&str> {
+        let slot = Some(self.slot(index)).filter(|slot| slot.is_plain)?;
         // SAFETY: `read` has found these bytes to be ASCII, and they never change.
         Some(unsafe { std::str::from_utf8_unchecked(self.bytes.get(slot.text())?) })
     }
@@ -395,6 +401,11 @@ impl Pool {
             PACKAGE => Constant::Package(self.utf8(first)?),
             _ => return None,
         })
+    }
+
+    /// The tag of the first Module or Package entry.
+    pub(super) fn module_tag(&self) -> Option<u8> {
+        self.tagged(1 << MODULE | 1 << PACKAGE).next().map(|index| self.tag(index))
     }
 
     /// The indexes of the entries that have one of these tags, given as bits.

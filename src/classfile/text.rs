@@ -12,9 +12,15 @@ impl Chunk {
     /// Zeros stand past the end of `bytes`.
     #[inline(always)]
     fn at(bytes: &[u8], offset: usize) -> Chunk {
-        let padded = || std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0));
-        let chunk: [u8; 32] = bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(padded);
-        Chunk(u8x32::from_array(chunk))
+        match bytes.get(offset..offset + 32).and_then(<[u8]>::first_chunk) {
+            Some(&chunk) => Chunk(u8x32::from_array(chunk)),
+            None => Chunk::padded(bytes, offset),
+        }
+    }
+
+    #[cold]
+    fn padded(bytes: &[u8], offset: usize) -> Chunk {
+        Chunk(u8x32::from_array(std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0))))
     }
 
     #[inline(always)]

@@ -81,7 +81,7 @@ impl Entry {
     /// Lists the folder again, and gives back `previous` if no file has changed since.
     pub(super) fn open_folder(location: Location, release: u16, previous: Option<Arc<Entry>>) -> Result<Arc<Entry>> {
         let (mut listing, stamps) = folder::list(&location.path)?;
-        listing.index(0..listing.count());
+        listing.index();
         let entry = Entry::new(location, release, listing, Storage::Folder(stamps));
         let Some(previous) = previous else { return Ok(Arc::new(entry)) };
         let unchanged = entry.take_over(&previous) && entry.listing.count() == previous.listing.count();
@@ -122,7 +122,7 @@ impl Entry {
         if manifest.get("Multi-Release").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             add_versioned_names(&mut listing, &mut records, release);
         }
-        listing.index(0..listing.count());
+        listing.index();
         let is_signature = |&file: &u32| {
             let stem = listing.name(file).strip_suffix(".SF").and_then(|name| name.strip_prefix("META-INF/"));
             stem.is_some_and(|stem| !stem.contains('/'))
@@ -200,7 +200,7 @@ impl Entry {
 
     /// Every file with its name, in the order of the zip directory or by name.
     pub fn files(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.listing.files().into_iter().map(|file| (file, self.name(file)))
+        self.listing.files().map(|file| (file, self.name(file)))
     }
 
     /// Every file that a loader could be asked for as a class, with that class's name.

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
+use hashbrown::hash_table::{Entry, HashTable};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::classfile::descriptor::package_of;
@@ -15,6 +15,8 @@ pub(super) struct Listing {
     table: HashTable<u32>,
     /// One file of each folder.
     samples: Vec<u32>,
+    /// The files that a later one of the same name hides.
+    shadowed: FxHashSet<u32>,
 }
 
 /// Classes are asked for without their suffix, so it is left out of the hash.
@@ -28,19 +30,24 @@ impl Listing {
         self.ends.push(self.text.len() as u32);
     }
 
-    /// Makes these files findable. Of two with one name the later wins, as in `java.util.zip`.
-    pub fn index(&mut self, files: impl Iterator<Item = u32>) {
+    /// Makes the files findable. Of two with one name the later wins, as in `java.util.zip`.
+    pub fn index(&mut self) {
         let mut table = HashTable::with_capacity(self.ends.len());
         let (mut folders, mut samples, mut last) = (FxHashSet::default(), Vec::new(), None);
-        for file in files {
+        let mut shadowed = FxHashSet::default();
+        for file in 0..self.count() {
             let name = self.name(file);
-            table.entry(hash(name), |&other| self.name(other) == name, |&other| hash(self.name(other))).insert(file);
+            let entry = table.entry(hash(name), |&other| self.name(other) == name, |&other| hash(self.name(other)));
+            if let Entry::Occupied(earlier) = &entry {
+                shadowed.insert(*earlier.get());
+            }
+            entry.insert(file);
             let folder = package_of(name);
             if last.replace(folder) != Some(folder) && folders.insert(folder) {
                 samples.push(file);
             }
         }
-        (self.table, self.samples) = (table, samples);
+        (self.table, self.samples, self.shadowed) = (table, samples, shadowed);
     }
 
     pub fn count(&self) -> u32 {
@@ -62,10 +69,8 @@ impl Listing {
     }
 
     /// The findable files, in the order in which they were pushed.
-    pub fn files(&self) -> Vec<u32> {
-        let mut files: Vec<u32> = self.table.iter().copied().collect();
-        files.sort_unstable();
-        files
+    pub fn files(&self) -> impl Iterator<Item = u32> {
+        (0..self.count()).filter(|file| !self.shadowed.contains(file))
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &str> {

@@ -1,6 +1,7 @@
 //! Runs every rule on one program.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::{
     Finding, Focus, boot_layer, construction, duplicate_class, faults, initializers, package_conflict, receivers,
@@ -26,13 +27,19 @@ pub fn check(vm: &Vm, focus: Focus, all: bool) -> Result<(Vec<Finding>, Coverage
     let initializers = Initializers::new(vm);
 
     let reach = Reach::new(&initializers, focus, all)?;
-    let mut findings = faults::findings(vm, &reach, all);
-    findings.extend(package_conflict::findings(vm, &reach));
-    findings.extend(boot_layer::findings(vm));
-    findings.extend(duplicate_class::findings(vm, focus, all));
-    findings.extend(receivers::findings(&initializers, &reach));
-    findings.extend(construction::findings(vm, &reach));
-    let survey = orders::survey(&initializers, &reach, focus);
+    // Each has parts that run on one thread, which the others fill.
+    let rules: [&(dyn Fn() -> Vec<Finding> + Sync); _] = [
+        &|| faults::findings(vm, &reach, all),
+        &|| package_conflict::findings(vm, &reach),
+        &|| boot_layer::findings(vm),
+        &|| duplicate_class::findings(vm, focus, all),
+        &|| receivers::findings(&initializers, &reach),
+        &|| construction::findings(vm, &reach),
+    ];
+    let (survey, mut findings): (_, Vec<Finding>) = rayon::join(
+        || orders::survey(&initializers, &reach, focus),
+        || rules.par_iter().flat_map_iter(|rule| rule()).collect(),
+    );
     initializers::add_findings(vm, &reach, &survey, &mut findings);
     vm.completeness()?;
     let (initializers, initializers_not_followed) = (survey.initializers, survey.not_followed);

@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, bail};
-use dashmap::DashSet;
+use dashmap::DashMap;
 use globset::{Glob, GlobSet};
 use rustc_hash::FxBuildHasher;
 
@@ -46,7 +46,7 @@ pub struct Vm<'a> {
     elsewhere: Elsewhere,
     sweep: Option<sweep::Sweep>,
     /// See [`Vm::unproven_methods`].
-    unproven: DashSet<MethodId, FxBuildHasher>,
+    unproven: DashMap<ClassId, BTreeSet<u16>, FxBuildHasher>,
     /// What could not be read. While it is not empty, no answer can be trusted.
     troubles: Mutex<BTreeSet<String>>,
     cancelled: &'a AtomicBool,
@@ -68,7 +68,7 @@ impl<'a> Vm<'a> {
             compile_class_path: OnceLock::new(),
             elsewhere: Elsewhere::default(),
             sweep: None,
-            unproven: DashSet::default(),
+            unproven: DashMap::default(),
             troubles: Mutex::default(),
             cancelled,
         })

@@ -83,7 +83,7 @@ impl<'b, 'a> Builder<'b, 'a> {
             let batch = self.next_batch(BATCH);
             if batch.len() + scans.len() < FEW {
                 self.merge_all(scans);
-                scans = batch.into_iter().map(|(id, node)| (id, scan(vm, node))).collect();
+                scans = batch.into_iter().map(|(id, node)| vec![(id, scan(vm, node))]).collect();
             } else {
                 (_, scans) = rayon::join(|| self.merge_all(scans), || scan_all(vm, batch));
             }
@@ -95,8 +95,8 @@ impl<'b, 'a> Builder<'b, 'a> {
         (std::mem::replace(&mut self.scanned, end)..end).map(NodeId).map(|id| (id, self.graph.node(id))).collect()
     }
 
-    fn merge_all(&mut self, scans: Vec<(NodeId, Scan)>) {
-        for (id, scan) in scans {
+    fn merge_all(&mut self, scans: Vec<Vec<(NodeId, Scan)>>) {
+        for (id, scan) in scans.into_iter().flatten() {
             if let Node::Selector(resolved) = self.graph.node(id) {
                 self.open_selector(id, resolved);
             }
@@ -173,12 +173,13 @@ impl<'b, 'a> Builder<'b, 'a> {
     }
 }
 
-fn scan_all(vm: &Vm, batch: Vec<(NodeId, Node)>) -> Vec<(NodeId, Scan)> {
+/// The scans of each run of nodes that are of one class.
+fn scan_all(vm: &Vm, batch: Vec<(NodeId, Node)>) -> Vec<Vec<(NodeId, Scan)>> {
     let runs = batch.par_chunk_by(|one, next| one.1.class() == next.1.class());
-    runs.flat_map_iter(|run| {
+    runs.map(|run| {
         let file = run[0].1.class().map(|class| &vm.class(class).file);
         file.filter(|file| run.len() * WORTH_WARMING > file.methods.len()).inspect(|file| file.warm());
-        run.iter().map(|&(id, node)| (id, scan(vm, node)))
+        run.iter().map(|&(id, node)| (id, scan(vm, node))).collect()
     })
     .collect()
 }

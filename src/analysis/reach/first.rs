@@ -7,7 +7,8 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reach;
-use super::graph::{Edge, FAR, Node, NodeId, Strength};
+use super::distances::FAR;
+use super::graph::{Edge, Node, NodeId, Strength};
 use crate::classfile::descriptor;
 use crate::vm::{Class, ClassId, Method, MethodId, Site};
 

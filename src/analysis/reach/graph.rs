@@ -1,14 +1,11 @@
 //! The graph of what leads to what, before any guard is looked at.
 
-use std::collections::VecDeque;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Cause;
+use crate::classfile::Role;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
-/// The distance of a node that nothing leads to.
-pub const FAR: u32 = u32::MAX;
 const NO_EDGE: u32 = u32::MAX;
 const NO_OFFSET: u32 = u32::MAX;
 const BLOCK: usize = 1 << 14;
@@ -97,6 +94,8 @@ struct Vertex {
 pub struct Graph<'a> {
     vm: &'a Vm<'a>,
     vertices: Vec<Vertex>,
+
+    own: Vec<bool>,
     /// The ids of each class's nodes lie side by side in `ids`, from this offset: hashing millions of nodes is too slow.
     offsets: Vec<u32>,
     /// The root's id marks a node that has not been added.
@@ -139,6 +138,16 @@ impl Node {
         })
     }
 
+    /// Whether the user wrote what it stands for: not a bridge, and not an accessor.
+    pub fn is_own(self, vm: &Vm) -> bool {
+        let is_generated = |method| {
+            let method = vm.method(method).member;
+            method.flags.is_bridge() || method.flags.is_synthetic() && method.role == Role::Accessor
+        };
+        self.class().is_some_and(|class| vm.class(class).own)
+            && !matches!(self, Node::Method(method) if is_generated(method))
+    }
+
     /// The class whose code or object it stands for.
     pub fn class(self) -> Option<ClassId> {
         match self {
@@ -154,7 +163,7 @@ impl<'a> Graph<'a> {
     pub fn new(vm: &'a Vm<'a>) -> Self {
         let (offsets, ids, unselectable, edges, hazards, probes) = Default::default();
         let vertices = vec![Vertex { node: Node::Root, first_in: NO_EDGE, first_out: NO_EDGE }];
-        Graph { vm, vertices, offsets, ids, unselectable, edges, hazards, probes }
+        Graph { vm, vertices, own: vec![false], offsets, ids, unselectable, edges, hazards, probes }
     }
 
     pub fn add(&mut self, node: Node) -> NodeId {
@@ -163,6 +172,7 @@ impl<'a> Graph<'a> {
         }
         let id = NodeId(self.size());
         self.vertices.push(Vertex { node, first_in: NO_EDGE, first_out: NO_EDGE });
+        self.own.push(node.is_own(self.vm));
         let Some((class, slot)) = node.slot() else {
             self.unselectable.insert(node, id);
             return id;
@@ -195,8 +205,21 @@ impl<'a> Graph<'a> {
         self.vertices.len() as u32
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.size()).map(NodeId)
+    }
+
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        self.edges.iter().flatten()
+    }
+
+    /// See [`Node::is_own`].
+    pub fn is_own(&self, id: NodeId) -> bool {
+        self.own[id.index()]
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> {
-        (0..).map(NodeId).zip(self.vertices.iter().map(|vertex| vertex.node))
+        self.ids().zip(self.vertices.iter().map(|vertex| vertex.node))
     }
 
     pub fn node(&self, id: NodeId) -> Node {
@@ -261,66 +284,6 @@ impl<'a> Graph<'a> {
                 let is_itself = self.node(to) == Node::Method(resolved);
                 self.edges[first_out as usize / BLOCK][first_out as usize % BLOCK].strength =
                     if is_itself { Strength::Certain } else { Strength::Sure };
-            }
-        }
-    }
-
-    /// How many edges lie between the sources and each node.
-    pub fn distances(&self, sources: impl IntoIterator<Item = NodeId>) -> Vec<u32> {
-        let mut distances = vec![FAR; self.vertices.len()];
-        self.spread(&mut distances, sources.into_iter().map(|id| (id, 0)), |_, _| true);
-        distances
-    }
-
-    /// The same along sure edges. A selector surely leads to the method of an object that is surely made.
-    pub fn sure_distances(&self, sources: impl IntoIterator<Item = NodeId>) -> Vec<u32> {
-        let mut distances = vec![FAR; self.vertices.len()];
-        let mut sources = Some(sources.into_iter().map(|id| (id, 0)));
-        let (mut starts, mut waiting) = (Vec::new(), Vec::<Edge>::new());
-        while sources.is_some() || !starts.is_empty() {
-            self.spread(
-                &mut distances,
-                sources.take().into_iter().flatten().chain(starts.drain(..)),
-                |edge, distances| {
-                    let is_sure = self.is_sure(edge, distances);
-                    if !is_sure && matches!(self.node(edge.from), Node::Selector(_)) {
-                        waiting.push(*edge);
-                    }
-                    is_sure
-                },
-            );
-            waiting.retain(|edge| distances[edge.to.index()] == FAR);
-            let ready = waiting.iter().filter(|edge| self.is_sure(edge, &distances));
-            starts.extend(ready.map(|edge| (edge.to, distances[edge.from.index()] + 1)));
-        }
-        distances
-    }
-
-    pub fn is_sure(&self, edge: &Edge, sure_distances: &[u32]) -> bool {
-        edge.strength >= Strength::Sure
-            || self.receiver_for(edge.from, edge.to).is_some_and(|made| sure_distances[made.index()] != FAR)
-    }
-
-    /// Breadth first, over the nodes that have no distance yet.
-    pub fn spread(
-        &self,
-        distances: &mut [u32],
-        starts: impl Iterator<Item = (NodeId, u32)>,
-        mut follows: impl FnMut(&Edge, &[u32]) -> bool,
-    ) {
-        let mut queue = VecDeque::new();
-        for (id, distance) in starts {
-            if distances[id.index()] == FAR {
-                distances[id.index()] = distance;
-                queue.push_back(id);
-            }
-        }
-        while let Some(id) = queue.pop_front() {
-            for edge in self.edges_from(id) {
-                if distances[edge.to.index()] == FAR && follows(edge, distances) {
-                    distances[edge.to.index()] = distances[id.index()] + 1;
-                    queue.push_back(edge.to);
-                }
             }
         }
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::distances::FAR;
 use super::evidence::{Evidence, Witnesses};
-use super::graph::{FAR, Hazard, Node, Spot, Strength};
+use super::graph::{Hazard, Node, Spot, Strength};
 use super::roots::{UsedByBroken, broken_own_class, is_main};
 use super::scan::scan;
-use super::search::{Hop, Mode, Path, Quest, is_own};
+use super::search::{Hop, Mode, Path, Quest};
 use super::{Anchor, Cause, Certainty, Fault, Reach, Swallowed, frameworks, services};
 use crate::analysis::flow::Fate;
 use crate::classfile::Instruction;
@@ -53,7 +54,7 @@ impl Reach<'_> {
         let (vm, graph) = (self.vm, self.searcher.graph());
         let mains = graph
             .nodes()
-            .filter(|&(_, node)| matches!(node, Node::Method(it) if is_own(vm, node) && is_main(vm.method(it))));
+            .filter(|&(_, node)| matches!(node, Node::Method(it) if node.is_own(vm) && is_main(vm.method(it))));
         let from_main =
             (vm.program.packaging != Packaging::Application).then(|| graph.distances(mains.map(|(id, _)| id)));
         let judge = Judge { reach: self, vm, witnesses: Witnesses::new(vm, &graph.probes), from_main, all };
@@ -105,7 +106,7 @@ impl<'j> Judge<'j, '_> {
     fn groups(&self) -> Vec<Group<'j>> {
         let searcher = &self.reach.searcher;
         let classify = |(number, hazard): (usize, &'j Hazard)| {
-            let is_own_node = is_own(self.vm, searcher.graph().node(hazard.at.node));
+            let is_own_node = searcher.graph().is_own(hazard.at.node);
             let (anchor, evidence) = (self.own_place(hazard), self.evidence(hazard));
             let key = match &anchor {
                 Some(anchor) => Key::Anchored(anchor.clone()),
@@ -148,7 +149,7 @@ impl<'j> Judge<'j, '_> {
     fn own_place(&self, hazard: &Hazard) -> Option<Anchor> {
         let loader = self.user(hazard).map_or(LoaderId::APPLICATION, |class| self.vm.class(class).loader);
         let seen = || {
-            hazard.below.iter().find(|site| is_own(self.vm, Node::Method(site.method))).map(|&site| Anchor::Site(site))
+            hazard.below.iter().find(|site| Node::Method(site.method).is_own(self.vm)).map(|&site| Anchor::Site(site))
         };
         match &hazard.cause {
             Cause::Launch { main, loader, failure } => {
@@ -351,7 +352,7 @@ impl<'j> Judge<'j, '_> {
                 |node: Node| searcher.graph().find(node).is_none_or(|id| searcher.distances.any[id.index()] == FAR);
             let methods = class
                 .methods()
-                .filter(|method| is_unreached(Node::Method(method.id)) && is_own(vm, Node::Method(method.id)));
+                .filter(|method| is_unreached(Node::Method(method.id)) && Node::Method(method.id).is_own(vm));
             let hazards = methods.flat_map(|method| {
                 scan(vm, Node::Method(method.id))
                     .hazards

@@ -1,7 +1,8 @@
 //! What the program loads and calls, for the rules that depend on two things meeting.
 
 use super::Reach;
-use super::graph::{FAR, Node, Spot, Strength};
+use super::distances::FAR;
+use super::graph::{Node, Spot, Strength};
 use super::search::{Hop, Mode, Quest};
 use crate::vm::{ClassId, MethodId, Site};
 

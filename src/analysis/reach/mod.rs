@@ -4,6 +4,7 @@
 //! it noted. Then a path is sought from each failure back to a root (`search`), and graded (`judge`).
 
 mod build;
+mod distances;
 mod evidence;
 mod first;
 mod frameworks;
@@ -35,9 +36,10 @@ use crate::vm::init::{Death, Initializers};
 use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{ClassId, Failure, Site, Vm};
 use build::Builder;
-use graph::{FAR, Graph, Hazard, Node, NodeId, Spot, Strength};
+use distances::{Distances, FAR};
+use graph::{Graph, Hazard, Node, NodeId, Spot, Strength};
 use roots::OwnClass;
-use search::{Distances, Mode, Quest, Searcher};
+use search::{Mode, Quest, Searcher};
 
 /// How many steps from a changed class a quick pass looks.
 const QUICK_STEPS: usize = 2;
@@ -226,18 +228,8 @@ fn grow<'a>(vm: &'a Vm, conditions: &Conditions<'a>, own: &[OwnClass], focus: Fo
     }
     graph.grade_selectors();
     conditions.forget_whole_flows();
-    let distances = measure(vm, &graph, has_mains);
+    let distances = Distances::measure(&graph, has_mains);
     Ok((graph, distances))
-}
-
-fn measure(vm: &Vm, graph: &Graph, has_mains: bool) -> Distances {
-    let any = graph.distances([NodeId::ROOT]);
-    let own = graph.nodes().filter(|&(id, node)| any[id.index()] != FAR && search::is_own(vm, node));
-    let own: Vec<NodeId> = own.map(|(id, _)| id).chain([NodeId::ROOT]).collect();
-    let sources = if has_mains { &[NodeId::ROOT][..] } else { &own };
-    let (sure, own) =
-        rayon::join(|| graph.sure_distances(sources.iter().copied()), || graph.distances(own.iter().copied()));
-    Distances { any, sure, own }
 }
 
 /// A hazard at each use of a class whose initializer is certain to throw.

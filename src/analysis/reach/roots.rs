@@ -7,12 +7,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::build::{BATCH, Builder};
-use super::graph::{FAR, Graph, Node, NodeId, Strength};
+use super::distances::FAR;
+use super::graph::{Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
 use super::{Cause, Focus, frameworks, hints};
-use crate::classfile::Signature;
 use crate::classfile::descriptor::{dotted, internal};
+use crate::classfile::{Fingerprint, Signature};
 use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{Class, ClassId, Failure, Method, Thrown, Vm, name_patterns};
 
@@ -148,21 +149,22 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
             .is_some_and(|class| used.has(&class.name, "") || !frameworks::is_enabled(vm, class)),
     };
     let is_uncalled = |graph: &Graph, id| graph.edges_into(id).next().is_none();
-    let uncalled: Vec<(NodeId, Node)> =
-        graph.nodes().filter(|&(id, node)| is_uncalled(graph, id) && is_own_code(node)).collect();
-    let (switched_off, uncalled): (Vec<_>, Vec<_>) =
-        uncalled.into_par_iter().partition(|&(_, node)| is_switched_off(node));
-    for (_, node) in uncalled {
-        let Node::Method(method) = node else { continue };
+    let uncalled = (0..graph.size())
+        .into_par_iter()
+        .map(NodeId)
+        .filter(|&id| is_uncalled(graph, id) && is_own_code(graph.node(id)));
+    let (switched_off, uncalled): (Vec<_>, Vec<_>) = uncalled.partition(|&id| is_switched_off(graph.node(id)));
+    for id in uncalled {
+        let node @ Node::Method(method) = graph.node(id) else { continue };
         let instance = is_virtual(vm.method(method)).then(|| graph.find(Node::Instance(method.class))).flatten();
         if let Some(class) = instance.or_else(|| graph.find(Node::Init(method.class))) {
             graph.connect(class, 0, node, Strength::Sure);
         }
     }
     // First what nothing leads to, and then one node of each circle that is left.
-    let mut distances = graph.distances(switched_off.into_iter().map(|(id, _)| id).chain([NodeId::ROOT]));
+    let mut distances = graph.distances(switched_off.into_iter().chain([NodeId::ROOT]));
     for only_uncalled in [true, false] {
-        for id in (0..graph.size()).map(NodeId) {
+        for id in graph.ids() {
             if distances[id.index()] == FAR && is_own_code(graph.node(id)) && (!only_uncalled || is_uncalled(graph, id))
             {
                 graph.connect(NodeId::ROOT, 0, graph.node(id), Strength::Certain);
@@ -173,7 +175,7 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
 }
 
 /// What own classes that cannot be linked refer to. It has a caller, though none that can run.
-pub struct UsedByBroken(FxHashSet<(String, String)>);
+pub struct UsedByBroken(FxHashSet<[Fingerprint; 2]>);
 
 impl UsedByBroken {
     pub fn new(vm: &Vm, own: &[OwnClass]) -> UsedByBroken {
@@ -183,14 +185,14 @@ impl UsedByBroken {
         {
             let members =
                 (1..file.pool.count()).filter_map(|index| file.pool.member(index)).filter(|it| it.class != file.name());
-            used.extend(members.flat_map(|it| [it.name, ""].map(|name| (it.class.to_owned(), name.to_owned()))));
+            used.extend(members.flat_map(|it| [it.name, ""].map(|name| [it.class, name].map(Fingerprint::of))));
         }
         UsedByBroken(used)
     }
 
     /// An empty `member` asks for any.
     pub fn has(&self, class: &str, member: &str) -> bool {
-        !self.0.is_empty() && self.0.contains(&(class.to_owned(), member.to_owned()))
+        !self.0.is_empty() && self.0.contains(&[class, member].map(Fingerprint::of))
     }
 }
 

@@ -10,10 +10,11 @@ use dashmap::DashMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::graph::{Edge, FAR, Graph, Node, NodeId, Spot, Strength};
+use super::distances::{Distances, FAR};
+use super::graph::{Edge, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
 use crate::analysis::flow::{Conditions, Fate};
-use crate::classfile::{Handler, Instruction, Invoke, Role};
+use crate::classfile::{Handler, Instruction, Invoke};
 use crate::vm::{ClassId, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
@@ -57,13 +58,6 @@ pub struct Path {
 pub struct Mode {
     pub inner: Strength,
     pub outer: Strength,
-}
-
-pub struct Distances {
-    pub any: Vec<u32>,
-    pub sure: Vec<u32>,
-    /// From the nearest own node that a root leads to.
-    pub own: Vec<u32>,
 }
 
 pub struct Searcher<'a> {
@@ -156,16 +150,6 @@ impl<'a> Searcher<'a> {
     }
 }
 
-/// Whether the user wrote what a node stands for: not a bridge, and not an accessor.
-pub fn is_own(vm: &Vm, node: Node) -> bool {
-    let is_generated = |method| {
-        let method = vm.method(method);
-        method.flags().is_bridge() || method.flags().is_synthetic() && method.member.role == Role::Accessor
-    };
-    node.class().is_some_and(|class| vm.class(class).own)
-        && !matches!(node, Node::Method(method) if is_generated(method))
-}
-
 impl Search<'_, '_> {
     /// The calls that carry a constant to the failure are fixed, so they are passed at once.
     fn start(&mut self, index: usize, spot: &Spot) {
@@ -180,7 +164,7 @@ impl Search<'_, '_> {
             let hop = Hop { id, node: graph.node(id), pc, strength };
             let thrown = last.map_or(self.quest.thrown, |below| self.states[below].thrown);
             let above = self.quest.is_anchored.then_some(0);
-            let is_anchor = place == spot.inner.len() && above.is_none() && is_own(self.searcher.vm, hop.node);
+            let is_anchor = place == spot.inner.len() && above.is_none() && graph.is_own(id);
             let state =
                 State { hop, below: last, spot: index, thrown, length: 0, above, is_anchor, is_doubtful: false };
             self.states.push(state);
@@ -258,7 +242,7 @@ impl Search<'_, '_> {
         let strength = if is_sure { edge.strength.max(Strength::Sure) } else { edge.strength };
         if strength >= if above.is_some() { self.quest.mode.outer } else { self.quest.mode.inner } {
             let hop = Hop { id: edge.from, node, pc: edge.pc, strength };
-            let is_anchor = above.is_none() && is_own(searcher.vm, node);
+            let is_anchor = above.is_none() && searcher.graph().is_own(edge.from);
             self.states.push(State { hop, below: Some(below), length: state.length + 1, above, is_anchor, ..state });
             self.enqueue(self.states.len() - 1);
         }

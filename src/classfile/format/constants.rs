@@ -4,11 +4,6 @@ use super::{Checked, Checker, fault, require};
 use crate::classfile::pool::*;
 
 impl Checker<'_> {
-    pub(super) fn module_tag(&self) -> Option<u8> {
-        let tags = (1..self.pool.count()).map(|index| self.pool.tag(index));
-        if self.major >= 53 { tags.into_iter().find(|tag| matches!(*tag, MODULE | PACKAGE)) } else { None }
-    }
-
     pub(super) fn constants(&mut self) -> Checked {
         // Most entries are text, and leaving them out at once spares both passes a mispredicted branch each.
         let (mut referring, mut count) = (vec![0; self.pool.count().into()], 0);

@@ -86,7 +86,7 @@ pub(super) fn check_duplicates(file: &ClassFile) -> Result<(), FormatError> {
 impl<'a> Checker<'a> {
     fn class(&mut self) -> Checked {
         // A module's constants count as unknown, but only once the flags show that this is no module.
-        let module_tag = self.module_tag();
+        let module_tag = self.pool.module_tag();
         if module_tag.is_none() {
             self.constants()?;
         }

@@ -4,6 +4,7 @@
 //! structure, because all who hold it only read; its elements are exposed.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::heap::Overlay;
 use super::layout::Nature;
@@ -18,6 +19,8 @@ enum Hold {
     Exposed,
     Guarded,
 }
+
+type Pending = SmallVec<[(Value, Hold); 16]>;
 
 impl<'a> Machine<'a> {
     pub fn expose(&mut self, value: Value) {
@@ -64,7 +67,7 @@ impl<'a> Machine<'a> {
     }
 
     fn walk(&mut self, values: &[Value], hold: Hold) -> Tier {
-        let mut pending: Vec<(Value, Hold)> = values.iter().map(|&value| (value, hold)).collect();
+        let mut pending: Pending = values.iter().map(|&value| (value, hold)).collect();
         let (mut tier, mut guarded) = (Tier::Jdk, FxHashSet::default());
         while let Some((value, hold)) = pending.pop() {
             let Value::Ref(object) = value else { continue };
@@ -90,7 +93,7 @@ impl<'a> Machine<'a> {
     }
 
     /// A collection holds its elements in fields and arrays of type `Object`, and its parts in others.
-    fn guard_object(&self, object: Ref, pending: &mut Vec<(Value, Hold)>) {
+    fn guard_object(&self, object: Ref, pending: &mut Pending) {
         let object = self.object(object);
         let (class, fields) = (self.vm.class(object.class), &self.layout(object.class).fields);
         for (slot, &value) in object.body.values().iter().enumerate() {
@@ -102,7 +105,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn expose_object(&mut self, object: Ref, pending: &mut Vec<(Value, Hold)>) {
+    fn expose_object(&mut self, object: Ref, pending: &mut Pending) {
         let held = self.object_mut(object);
         held.exposed = true;
         if let Some(length) = held.body.length() {
@@ -160,8 +163,9 @@ impl<'a> Machine<'a> {
     pub fn forget_class(&mut self, local: usize, when: When, others: bool) {
         let class = self.vm.class(self.locals[local].class);
         self.steps += class.file.fields.len() as u64 / 4;
-        for field in class.fields().filter(|field| field.flags().is_static()) {
-            let value = self.locals[local].statics[usize::from(field.id.index)];
+        let mut unsettled = std::mem::take(&mut self.locals[local].unsettled);
+        unsettled.retain(|&index| {
+            let (field, value) = (class.field(index), self.locals[local].statics[usize::from(index)]);
             // The compiler's own tables, such as `$VALUES` and `$SwitchMap`, are only ever read.
             let is_table = field.flags().is_synthetic() && field.flags().is_final() && field.name().starts_with('$');
             let is_open = || others && self.is_open(field);
@@ -176,7 +180,16 @@ impl<'a> Machine<'a> {
             if matches!(value, Value::Ref(_)) && (is_written || !is_untouched) {
                 self.walk(&[value], if is_guarded { Hold::Guarded } else { Hold::Exposed });
             }
-        }
+            !is_written && !value.is_unknown() && (!field.flags().is_final() || !self.is_past_change(value))
+        });
+        self.locals[local].unsettled = unsettled;
+    }
+
+    /// Whether to expose it can never again make a difference.
+    fn is_past_change(&self, value: Value) -> bool {
+        let Value::Ref(object) = value else { return true };
+        let object = self.object(object);
+        object.exposed || self.layout(object.class).nature == Nature::Immutable
     }
 
     pub fn may_be_written(&self, field: Field, when: When, others: bool) -> bool {

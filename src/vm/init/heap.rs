@@ -35,11 +35,12 @@ impl Heap<'_> {
 }
 
 impl<'a> Machine<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn object(&self, object: Ref) -> &Object {
-        if object.is_local() {
-            return &self.heap.objects[object.index as usize];
-        }
+        if object.is_local() { &self.heap.objects[object.index as usize] } else { self.shared_object(object) }
+    }
+
+    fn shared_object(&self, object: Ref) -> &Object {
         match self.heap.overlay.get(&object) {
             None => self.world.object(object),
             Some(&Overlay::Patched(_, patched)) => patched,
@@ -312,7 +313,11 @@ impl<'a> Machine<'a> {
     }
 
     pub fn intern(&self, text: &str) -> Value {
-        self.world.intern(&self.facts.string, &text.encode_utf16().collect::<Vec<_>>()).into()
+        let layout = &self.facts.string;
+        match layout.coder.is_some() && text.is_ascii() {
+            true => self.world.intern_encoded(layout, text.as_bytes(), false).into(),
+            false => self.world.intern(layout, &Vec::from_iter(text.encode_utf16())).into(),
+        }
     }
 
     /// A string's bytes, and whether each character takes two. `None` if it is no string or is unknown.

@@ -33,6 +33,8 @@ pub struct Local {
     pub class: ClassId,
     /// By field index.
     pub statics: Box<[Value]>,
+    /// The statics that may have something left to forget. One that is assigned comes back.
+    pub unsettled: Vec<u16>,
     /// The thread that is initializing it.
     pub thread: Option<u32>,
     /// The fields that another class's initializer read before they were assigned.
@@ -142,7 +144,18 @@ impl<'a> Machine<'a> {
     fn run_here(&mut self, class: &'a Class) -> Step<()> {
         let local = self.locals.len();
         let statics = vec![Value::Top; class.file.fields.len()].into();
-        self.locals.push(Local { class: class.id, statics, thread: Some(self.tasks.thread), read_early: Vec::new() });
+        let unsettled = class
+            .fields()
+            .filter(|it| it.flags().is_static() && !it.flags().is_final())
+            .map(|it| it.id.index)
+            .collect();
+        self.locals.push(Local {
+            class: class.id,
+            statics,
+            unsettled,
+            thread: Some(self.tasks.thread),
+            read_early: Vec::new(),
+        });
         self.classes.insert(class.id, State::Local(local));
         let result = self.in_order(class, |machine| machine.run_initializer(class, local));
         match result {
@@ -277,7 +290,11 @@ impl<'a> Machine<'a> {
         match self.classes.get(&field.class.id) {
             Some(&State::Local(local)) => {
                 let value = self.numbered(value);
-                self.locals[local].statics[usize::from(field.id.index)] = value;
+                let Local { statics, unsettled, .. } = &mut self.locals[local];
+                statics[usize::from(field.id.index)] = value;
+                if let Err(place) = unsettled.binary_search(&field.id.index) {
+                    unsettled.insert(place, field.id.index);
+                }
                 if self.locals[local].thread.is_some() {
                     self.order_matters |= self.locals[local].read_early.contains(&field.id.index) && !value.is_zero();
                     self.note_write(field, value);

@@ -181,20 +181,35 @@ impl<'a> Machine<'a> {
         self.vm.supertypes(class).any(|class| *class.name == *name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Value {
-        self.stack.pop().unwrap_or(Value::Top)
+        let Some(&value) = self.stack.last() else { return Value::Top };
+        self.discard(1);
+        value
     }
 
-    #[inline]
+    /// Pops nothing unless a known int is on top.
+    #[inline(always)]
+    pub fn pop_int(&mut self) -> Option<i32> {
+        let &Value::Int(value) = self.stack.last()? else { return None };
+        self.discard(1);
+        Some(value)
+    }
+
+    #[inline(always)]
+    pub fn discard(&mut self, slots: usize) {
+        self.stack.truncate(self.stack.len().wrapping_sub(slots));
+    }
+
+    #[inline(always)]
     pub fn pop_slots(&mut self, slots: usize) -> Value {
         if slots == 2 {
-            self.stack.pop();
+            self.discard(1);
         }
         self.pop()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_slots(&mut self, value: Value, slots: usize) {
         if slots > 0 {
             self.stack.push(value);
@@ -249,14 +264,16 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs exactly this method, or what stands in for it.
-    #[inline]
+    #[inline(always)]
     pub fn invoke(&mut self, method: Method<'a>, base: usize) -> Step<Value> {
-        match self.layout(method.class.id).native(method) {
+        let layout = self.layout(method.class.id);
+        match layout.native(method) {
             Some(native) => self.invoke_native(native, method, base),
-            None => self.execute(method, base),
+            None => self.enter(method, layout, base),
         }
     }
 
+    #[inline(never)]
     fn invoke_native(&mut self, native: super::natives::Native, method: Method<'a>, base: usize) -> Step<Value> {
         let call = Call { method, arguments: self.take_arguments(base) };
         let result = native(self, &call);
@@ -268,13 +285,16 @@ impl<'a> Machine<'a> {
 
     /// Runs a method's own bytecode.
     pub fn execute(&mut self, method: Method<'a>, base: usize) -> Step<Value> {
+        self.enter(method, self.layout(method.class.id), base)
+    }
+
+    fn enter(&mut self, method: Method<'a>, layout: &Layout, base: usize) -> Step<Value> {
         let is_supplied = matches!(method.class.origin, crate::vm::load::Origin::Supplied(_));
         let Some(code) = method.code().filter(|_| !is_supplied) else {
             let arguments = self.take_arguments(base);
             self.forget_construction(method, &arguments);
             return self.unknown_call(Tier::of(method.class), &arguments);
         };
-        let layout = self.layout(method.class.id);
         let (is_initializer, members) = (layout.initializer == Some(method.id), layout.members(method.class));
         let near = method.class.own || is_initializer || method.class.id == self.root && !method.class.is_jdk();
         let floor = base + usize::from(code.max_locals);
@@ -289,10 +309,10 @@ impl<'a> Machine<'a> {
             } else {
                 self.run_from(method, &code, members, base, pc)
             };
-            match outcome.map_err(|stop| self.handle(stop, method, &code, floor)) {
-                Ok(value) => break Ok(value),
-                Err(Ok(handler)) => pc = handler,
-                Err(Err(stop)) => {
+            let Err(stop) = outcome else { break outcome };
+            match self.handle(stop, method, &code, floor) {
+                Ok(handler) => pc = handler,
+                Err(stop) => {
                     let can_skip = is_initializer && stop == NOT_KNOWN && !method.class.is_jdk();
                     match can_skip.then(|| self.skip_statement(method, &code, base, floor)).flatten() {
                         Some(next) => pc = next,

@@ -122,8 +122,10 @@ impl<'a> Machine<'a> {
                 self.write_static(self.vm.field(FieldId { class, index }), value);
             }
             Instruction::GetField(_) => {
-                let object = self.pop();
-                let value = self.dereference(object)?.map_or(UNKNOWN, |object| self.slot(object, place));
+                let value = match self.pop() {
+                    Value::Ref(object) => self.slot(object, place),
+                    other => self.dereference(other).map(|_| UNKNOWN)?,
+                };
                 self.push_slots(value, slots);
             }
             _ => match (self.pop_slots(slots), self.pop()) {

@@ -9,7 +9,7 @@ use super::run::Limit;
 use super::throw::NULL_POINTER;
 use super::unknown::Tier;
 use super::value::{Type, UNKNOWN, Value};
-use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Switch};
+use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Number, Shuffle, Switch};
 use crate::vm::link::Resolved;
 use crate::vm::{Class, ClassId, Method, Thrown};
 
@@ -40,14 +40,18 @@ impl<'a> Machine<'a> {
                 I::Float(value) => self.stack.push(Value::Float(value)),
                 I::Long(value) => self.push_slots(Value::Long(value.into()), 2),
                 I::Double(value) => self.push_slots(Value::Double(value.into()), 2),
-                I::Load(kind, local) => {
-                    let value = *self.local(base, local)?;
-                    self.push_slots(value, kind.slots());
-                }
-                I::Store(kind, local) => {
-                    let value = self.pop_slots(kind.slots());
-                    *self.local(base, local)? = self.numbered(value);
-                }
+                // An int is copied by its parts, as it was written: reading it whole would stall the processor.
+                I::Load(kind, local) => match *self.local(base, local)? {
+                    Value::Int(value) => self.stack.push(Value::Int(value)),
+                    value => self.push_slots(value, kind.slots()),
+                },
+                I::Store(kind, local) => match self.pop_int() {
+                    Some(value) => *self.local(base, local)? = Value::Int(value),
+                    None => {
+                        let value = self.pop_slots(kind.slots());
+                        *self.local(base, local)? = self.numbered(value);
+                    }
+                },
                 I::Increment(local, by) => match self.local(base, local)? {
                     Value::Int(value) => *value = value.wrapping_add(by.into()),
                     other => *other = UNKNOWN,
@@ -61,22 +65,40 @@ impl<'a> Machine<'a> {
                     let (value, index, array) = (self.pop_slots(element.kind().slots()), self.pop(), self.pop());
                     self.array_store(array, index, value)?;
                 }
+                I::Shuffle(Shuffle::Dup) => self.stack.push(*self.stack.last().ok_or(UNSUPPORTED)?),
                 I::Shuffle(shuffle) => shuffle.apply(&mut self.stack).ok_or(UNSUPPORTED)?,
-                I::Arithmetic(operation) => self.compute(operation)?,
-                I::If(condition, target) => match self.pop() {
-                    Value::Int(value) => pc = if condition.holds(value, 0) { target } else { next },
-                    other => {
+                I::Arithmetic(operation) => {
+                    if let [.., Value::Int(left), Value::Int(right)] = &mut self.stack[..]
+                        && let Some(result) = operation.on_ints(*left, *right)
+                    {
+                        *left = result;
+                        self.discard(1);
+                    } else {
+                        self.compute(operation)?;
+                    }
+                }
+                I::If(condition, target) => match self.pop_int() {
+                    Some(value) => pc = if condition.holds(value, 0) { target } else { next },
+                    None => {
+                        let other = self.pop();
                         let if_zero = matches!(condition, Condition::Equal | Condition::NotEqual)
                             .then_some(condition == Condition::Equal);
                         pc = self.unknown_branch(code, next, target, if_zero.map(|jumps| (other, jumps)))?;
                     }
                 },
-                I::IfCompare(condition, target) => match (self.pop(), self.pop()) {
-                    (Value::Int(right), Value::Int(left)) => {
-                        pc = if condition.holds(left, right) { target } else { next };
-                    }
-                    _ => pc = self.unknown_branch(code, next, target, None)?,
-                },
+                I::IfCompare(condition, target) => {
+                    let jumps = if let [.., Value::Int(left), Value::Int(right)] = self.stack[..] {
+                        Some(condition.holds(left, right))
+                    } else {
+                        None
+                    };
+                    self.discard(2);
+                    pc = match jumps {
+                        Some(true) => target,
+                        Some(false) => next,
+                        None => self.unknown_branch(code, next, target, None)?,
+                    };
+                }
                 I::IfSame(wanted, target) => match (self.pop(), self.pop()) {
                     (right @ (Value::Null | Value::Ref(_)), left @ (Value::Null | Value::Ref(_))) => {
                         pc = if (left == right) == wanted { target } else { next };
@@ -99,7 +121,8 @@ impl<'a> Machine<'a> {
                     _ => return Err(UNSUPPORTED),
                 },
                 I::Switch(at) => pc = self.switch(Switch::at(code.bytes, at))?,
-                I::Return(kind) => return Ok(kind.map_or(Value::Top, |kind| self.pop_slots(kind.slots()))),
+                I::Return(None) => return Ok(Value::Top),
+                I::Return(Some(kind)) => return Ok(self.pop_slots(kind.slots())),
                 I::Invoke(kind, index) => self.run_invoke(method, members, kind, index)?,
                 // Each has an arm of its own, so that what is inlined knows which it is.
                 I::GetField(index) => self.access_field(method, members, I::GetField(index))?,
@@ -221,7 +244,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn compute(&mut self, operation: Arithmetic) -> Step<()> {
         let (left, right, result) = operation.signature();
         let right = right.map(|kind| self.pop_slots(kind.slots()).number());
@@ -288,10 +311,10 @@ impl<'a> Machine<'a> {
             Constant::Float(value) => Value::Float(value),
             Constant::Long(value) => Value::Long(value),
             Constant::Double(value) => Value::Double(value),
-            Constant::String(text) => {
-                let units: smallvec::SmallVec<[u16; 64]> = class.file.pool.utf16(text).collect();
-                self.world.intern(&self.facts.string, &units).into()
-            }
+            Constant::String(text) => match class.file.pool.ascii(text) {
+                Some(text) => self.intern(text),
+                None => self.world.intern(&self.facts.string, &Vec::from_iter(class.file.pool.utf16(text))).into(),
+            },
             _ => return None,
         })
     }

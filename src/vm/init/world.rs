@@ -210,21 +210,24 @@ impl World {
 
     pub fn intern(&self, layout: &StringLayout, text: &[u16]) -> Ref {
         let (bytes, is_wide) = layout.encode(text);
-        let hash = self.hash(&bytes) as u32;
+        self.intern_encoded(layout, &bytes, is_wide)
+    }
+
+    pub fn intern_encoded(&self, layout: &StringLayout, bytes: &[u8], is_wide: bool) -> Ref {
+        let hash = self.hash(bytes) as u32;
         let spread = |hash: u32| u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let is_equal = |&(other, index): &(u32, u32)| {
+        let is_equal = |index: u32| {
             let fields = self.permanent[index as usize].body.values();
             let Value::Ref(array) = fields[layout.value] else { return false };
-            other == hash
-                && layout.coder.is_none_or(|coder| fields[coder] == is_wide.into())
-                && matches!(&self.object(array).body, Body::Primitives(_, held) if *held == bytes)
+            layout.coder.is_none_or(|coder| fields[coder] == is_wide.into())
+                && matches!(&self.object(array).body, Body::Primitives(_, held) if **held == *bytes)
         };
         let mut shard = self.strings[hash as usize % STRING_SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, index)) = shard.find(spread(hash), is_equal) {
+        if let Some(&(_, index)) = shard.find(spread(hash), |&(other, index)| other == hash && is_equal(index)) {
             return Ref { segment: Ref::PERMANENT, index };
         }
         let object = |class, body| self.keep(Object { class, hash: hash as i32, exposed: false, body });
-        let string = object(layout.class, layout.body(object(layout.array, layout.array_body(bytes)), is_wide));
+        let string = object(layout.class, layout.body(object(layout.array, layout.array_body(bytes.into())), is_wide));
         shard.insert_unique(spread(hash), (hash, string.index), |entry| spread(entry.0));
         string
     }

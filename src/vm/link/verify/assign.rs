@@ -52,7 +52,7 @@ impl Verifier<'_> {
             let (name, loaded) = *self.types.entry(class);
             let class = loaded.or_else(|| self.vm.load(self.class.loader, name).ok());
             if class.is_some_and(|class| !self.vm.is_subtype(class, interface)) {
-                self.vm.unproven.insert(self.site.method);
+                self.vm.unproven.entry(self.class.id).or_default().insert(self.site.method.index);
             }
         }
     }

@@ -141,8 +141,8 @@ impl Vm<'_> {
 
     /// The methods of an own class that use an object as an interface which its class does not implement.
     pub fn unproven_methods(&self, class: ClassId) -> impl Iterator<Item = Method<'_>> {
-        let is_suspect = self.link(class).is_ok() && !self.unproven.is_empty();
-        self.class(class).methods().filter(move |method| is_suspect && self.unproven.contains(&method.id))
+        let indexes = self.link(class).ok().and_then(|()| self.unproven.get(&class).map(|it| it.clone()));
+        indexes.into_iter().flatten().map(move |index| self.class(class).method(index))
     }
 
     /// The classes that verifying this one class loads, each with the first instruction that needs it.
