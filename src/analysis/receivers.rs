@@ -35,10 +35,24 @@ struct Search<'s, 'a> {
     conditions: Conditions<'a>,
 }
 
-pub fn mismatches<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>) -> Vec<Mismatch> {
+/// Whether an own class is worth a search. Few are.
+pub fn is_suspect(vm: &Vm, class: &Class) -> bool {
+    vm.unproven_methods(class.id).next().is_some() || !suspects(vm, class).is_empty()
+}
+
+/// The constants that make a lambda with an open method, or name a class that two loaders have.
+fn suspects(vm: &Vm, class: &Class) -> Vec<u16> {
+    let pool = &class.file.pool;
+    let mut suspects: Vec<u16> = pool.call_sites().filter(|&index| lambda(vm, class, index).is_some()).collect();
+    if vm.program.loaders.len() > 1 {
+        suspects.extend((1..pool.count()).filter(|&index| twin(vm, class, index).is_some()));
+    }
+    suspects
+}
+
+pub fn mismatches<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>, suspects: &[ClassId]) -> Vec<Mismatch> {
     let search = Search { vm: initializers.vm, reach, conditions: Conditions::new(initializers) };
-    let own: Vec<ClassId> = reach.own_classes().collect();
-    own.par_iter().flat_map_iter(|&class| search.in_class(search.vm.class(class))).collect()
+    suspects.par_iter().flat_map_iter(|&class| search.in_class(search.vm.class(class))).collect()
 }
 
 impl Mismatch {
@@ -53,19 +67,15 @@ impl Search<'_, '_> {
         for flow in self.vm.unproven_methods(class.id).filter_map(|it| self.conditions.flow(it.id, &Arguments::new())) {
             found.extend(flow.steps().filter_map(|step| self.unimplemented(&flow, step)));
         }
-        let pool = &class.file.pool;
-        let mut suspects: Vec<u16> = pool.call_sites().filter(|&index| self.lambda(class, index).is_some()).collect();
-        if self.vm.program.loaders.len() > 1 {
-            suspects.extend((1..pool.count()).filter(|&index| self.twin(class, index).is_some()));
-        }
+        let suspects = suspects(self.vm, class);
         let is_suspect = |(_, instruction): (u16, Instruction)| matches!(instruction, Instruction::InvokeDynamic(at) | Instruction::CheckCast(at) if suspects.contains(&at));
         let has_suspect =
             |it: &Method| !suspects.is_empty() && it.code().is_some_and(|it| it.instructions().any(is_suspect));
         for flow in class.methods().filter(has_suspect).filter_map(|it| self.conditions.flow(it.id, &Arguments::new()))
         {
             found.extend(flow.steps().filter_map(|step| match step.instruction {
-                Instruction::InvokeDynamic(index) => self.left_open(&flow, step, &self.lambda(class, index)?),
-                Instruction::CheckCast(index) => self.twin_cast(&flow, step, self.twin(class, index)?),
+                Instruction::InvokeDynamic(index) => self.left_open(&flow, step, &lambda(self.vm, class, index)?),
+                Instruction::CheckCast(index) => self.twin_cast(&flow, step, twin(self.vm, class, index)?),
                 _ => None,
             }));
         }
@@ -91,16 +101,6 @@ impl Search<'_, '_> {
         Some(Mismatch { is_certain: mismatch.is_certain && is_exact, ..mismatch })
     }
 
-    /// The lambda that the constant at `index` makes, if it leaves a method open.
-    fn lambda(&self, from: &Class, index: u16) -> Option<Object> {
-        let vm = self.vm;
-        let Constant::InvokeDynamic { descriptor, .. } = from.file.pool.get(index)? else { return None };
-        let interface = vm.load(from.loader, class_of(descriptor::result(descriptor))?).ok()?;
-        vm.supertypes(interface).find(|supertype| !supertype.own && !supertype.is_jdk())?;
-        let left_open = vm.left_open_by(from, &vm.resolve_call_site(from, index).ok()?);
-        (!left_open.is_empty()).then_some(Object::Lambda { from: from.id, interface, left_open })
-    }
-
     /// A call of a method that the lambda of `step` leaves open: one that it surely meets, or else any.
     fn left_open(&self, flow: &Flow, step: &Step, lambda: &Object) -> Option<Mismatch> {
         let &Object::Lambda { from, interface, ref left_open } = lambda else { return None };
@@ -108,13 +108,6 @@ impl Search<'_, '_> {
             let resolved = *left_open.iter().find(|&&method| self.reach.is_called(method))?;
             self.leave(flow, step, Mismatch::new(Thrown::AbstractInLambda { from, interface, resolved }, false))
         })
-    }
-
-    /// The class at `index`, if two loaders have one of its name.
-    fn twin(&self, from: &Class, index: u16) -> Option<ClassId> {
-        let name = from.file.pool.class(index)?;
-        self.vm.program_loaders().filter(|it| it.path.find_class(name).next().is_some()).nth(1)?;
-        self.vm.resolve_class(from, index).ok()
     }
 
     fn twin_cast(&self, flow: &Flow, step: &Step, target: ClassId) -> Option<Mismatch> {
@@ -201,4 +194,20 @@ impl Search<'_, '_> {
         mismatch.trace.push(Site { method: flow.method.id, pc: step.pc });
         (!matches!(fate, Fate::Recovered(_))).then_some(mismatch)
     }
+}
+
+/// The lambda that the constant at `index` makes, if it leaves a method open.
+fn lambda(vm: &Vm, from: &Class, index: u16) -> Option<Object> {
+    let Constant::InvokeDynamic { descriptor, .. } = from.file.pool.get(index)? else { return None };
+    let interface = vm.load(from.loader, class_of(descriptor::result(descriptor))?).ok()?;
+    vm.supertypes(interface).find(|supertype| !supertype.own && !supertype.is_jdk())?;
+    let left_open = vm.left_open_by(from, &vm.resolve_call_site(from, index).ok()?);
+    (!left_open.is_empty()).then_some(Object::Lambda { from: from.id, interface, left_open })
+}
+
+/// The class at `index`, if two loaders have one of its name.
+fn twin(vm: &Vm, from: &Class, index: u16) -> Option<ClassId> {
+    let name = from.file.pool.class(index)?;
+    vm.program_loaders().filter(|it| it.path.find_class(name).next().is_some()).nth(1)?;
+    vm.resolve_class(from, index).ok()
 }

@@ -29,6 +29,7 @@ pub struct InnerClass<'a> {
 }
 
 impl<'a> Attributes<'a> {
+    #[inline]
     pub(super) fn at(pool: &'a Pool, offset: usize) -> Self {
         let mut reader = Reader::at(pool.bytes(), offset);
         let left = reader.u16().unwrap_or(0);

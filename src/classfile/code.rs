@@ -29,7 +29,7 @@ impl Handler {
 }
 
 impl<'a> Code<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(pool: &'a Pool, offset: usize, is_narrow: bool) -> Option<Code<'a>> {
         let mut reader = Reader::at(pool.bytes(), offset);
         let (max_stack, max_locals, length) = Code::read_sizes(&mut reader, is_narrow)?;
@@ -40,7 +40,7 @@ impl<'a> Code<'a> {
     }
 
     /// The sizes of the stack, the locals and the code.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_sizes(reader: &mut Reader, is_narrow: bool) -> Option<(u16, u16, u32)> {
         Some(match is_narrow {
             true => (reader.u8()?.into(), reader.u8()?.into(), reader.u16()?.into()),
@@ -52,6 +52,12 @@ impl<'a> Code<'a> {
     #[inline(always)]
     pub fn decode(&self, pc: u16) -> Result<(Instruction, u16), Malformed> {
         Instruction::decode(self.bytes, pc)
+    }
+
+    /// The same for a hot loop, whose body `run` should be `#[inline(always)]`.
+    #[inline(always)]
+    pub fn dispatch<T>(&self, pc: u16, run: impl FnOnce(Instruction, u16) -> T) -> Option<T> {
+        Instruction::dispatch(self.bytes, pc, run)
     }
 
     /// Each instruction with its offset, up to the first malformed one.

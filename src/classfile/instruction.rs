@@ -159,9 +159,7 @@ impl Instruction {
     /// offsets gets the target `u16::MAX`, where no instruction can start.
     #[inline(always)]
     pub(super) fn decode(code: &[u8], pc: u16) -> Result<(Instruction, u16), Malformed> {
-        let mut reader = Reader::at(code, pc.into());
-        let instruction = Instruction::read(&mut reader, pc).ok_or(Malformed)?;
-        Ok((instruction, reader.position() as u16))
+        Instruction::dispatch(code, pc, |instruction, next| (instruction, next)).ok_or(Malformed)
     }
 
     /// The offset of the next instruction, without decoding the one at `pc` if its length is fixed.
@@ -185,15 +183,28 @@ impl Instruction {
         Instruction::decode(code, pc).map(|(_, next)| next)
     }
 
+    /// Gives `run` the instruction at `pc` and the offset of the next one; `None` if it is malformed.
+    ///
+    /// `run` is inlined into each row, where its own `match` falls away: an instruction then takes one jump, not two.
+    /// The commonest opcodes have rows of their own for that reason.
     #[inline(always)]
     #[expect(clippy::manual_range_patterns, reason = "ranges compile to a chain of tests, and lists to one jump")]
-    fn read(reader: &mut Reader, pc: u16) -> Option<Instruction> {
+    pub(super) fn dispatch<T>(code: &[u8], pc: u16, run: impl FnOnce(Instruction, u16) -> T) -> Option<T> {
         use Instruction as I;
+        let reader = &mut Reader::at(code, pc.into());
         let near = |reader: &mut Reader| Some(target(pc, (reader.u16()? as i16).into()));
         let far = |reader: &mut Reader| Some(target(pc, reader.u32()? as i32));
         let opcode = reader.u8()?;
         let nth = |first: u8| usize::from(opcode - first);
-        Some(match opcode {
+        macro_rules! rows {
+            ($($opcodes:pat => $instruction:expr,)*) => {
+                match opcode {
+                    $($opcodes => Some(run($instruction, reader.position() as u16)),)*
+                    _ => None,
+                }
+            };
+        }
+        rows! {
             0 => I::Nop,
             1 => I::Null,
             2 | 3 | 4 | 5 | 6 | 7 | 8 => I::Int(i32::from(opcode) - 3),
@@ -205,17 +216,20 @@ impl Instruction {
             18 => I::Ldc(reader.u8()?.into()),
             19 => I::Ldc(reader.u16()?),
             20 => I::Ldc2(reader.u16()?),
-            21 | 22 | 23 | 24 | 25 => I::Load(KINDS[nth(21)], reader.u8()?.into()),
-            26 | 27 | 28 | 29 | 30 | 31 | 32 | 33 | 34 | 35 | 36 | 37 | 38 | 39 | 40 | 41 | 42 | 43 | 44 | 45 => {
-                I::Load(KINDS[nth(26) / 4], nth(26) as u16 % 4)
-            }
+            21 => I::Load(Kind::Int, reader.u8()?.into()),
+            22 | 23 | 24 => I::Load(KINDS[nth(21)], reader.u8()?.into()),
+            25 => I::Load(Kind::Reference, reader.u8()?.into()),
+            26 | 27 | 28 | 29 => I::Load(Kind::Int, nth(26) as u16),
+            30 | 31 | 32 | 33 | 34 | 35 | 36 | 37 | 38 | 39 | 40 | 41 => I::Load(KINDS[nth(26) / 4], nth(26) as u16 % 4),
+            42 | 43 | 44 | 45 => I::Load(Kind::Reference, nth(42) as u16),
             46 | 47 | 48 | 49 | 50 | 51 | 52 | 53 => I::ArrayLoad(Element::ACCESSED[nth(46)]),
             54 | 55 | 56 | 57 | 58 => I::Store(KINDS[nth(54)], reader.u8()?.into()),
-            59 | 60 | 61 | 62 | 63 | 64 | 65 | 66 | 67 | 68 | 69 | 70 | 71 | 72 | 73 | 74 | 75 | 76 | 77 | 78 => {
-                I::Store(KINDS[nth(59) / 4], nth(59) as u16 % 4)
-            }
+            59 | 60 | 61 | 62 => I::Store(Kind::Int, nth(59) as u16),
+            63 | 64 | 65 | 66 | 67 | 68 | 69 | 70 | 71 | 72 | 73 | 74 => I::Store(KINDS[nth(59) / 4], nth(59) as u16 % 4),
+            75 | 76 | 77 | 78 => I::Store(Kind::Reference, nth(75) as u16),
             79 | 80 | 81 | 82 | 83 | 84 | 85 | 86 => I::ArrayStore(Element::ACCESSED[nth(79)]),
-            87 | 88 | 89 | 90 | 91 | 92 | 93 | 94 | 95 => I::Shuffle(Shuffle::ALL[nth(87)]),
+            89 => I::Shuffle(Shuffle::Dup),
+            87 | 88 | 90 | 91 | 92 | 93 | 94 | 95 => I::Shuffle(Shuffle::ALL[nth(87)]),
             132 => I::Increment(reader.u8()?.into(), (reader.u8()? as i8).into()),
             153 | 154 | 155 | 156 | 157 | 158 => I::If(Condition::ALL[nth(153)], near(reader)?),
             159 | 160 | 161 | 162 | 163 | 164 => I::IfCompare(Condition::ALL[nth(159)], near(reader)?),
@@ -224,7 +238,8 @@ impl Instruction {
             168 => I::Jsr(near(reader)?),
             169 => I::Ret(reader.u8()?.into()),
             170 | 171 => Switch::read(reader, pc, opcode == 170).map(|_| I::Switch(pc))?,
-            172 | 173 | 174 | 175 | 176 | 177 => I::Return(KINDS.get(nth(172)).copied()),
+            172 | 173 | 174 | 175 | 176 => I::Return(Some(KINDS[nth(172)])),
+            177 => I::Return(None),
             178 => I::GetStatic(reader.u16()?),
             179 => I::PutStatic(reader.u16()?),
             180 => I::GetField(reader.u16()?),
@@ -255,8 +270,7 @@ impl Instruction {
             200 => I::Goto(far(reader)?),
             201 => I::Jsr(far(reader)?),
             96..=152 => I::Arithmetic(Arithmetic(opcode)),
-            _ => return None,
-        })
+        }
     }
 
     /// Whether the next instruction can run directly after this one.

@@ -109,8 +109,9 @@ impl ClassFile {
         self.fields.find(signature)
     }
 
+    #[inline(always)]
     pub fn code(&self, method: &Member) -> Option<Code<'_>> {
-        (method.code != 0).then(|| Code::read(&self.pool, method.code as usize, self.has_narrow_code)).flatten()
+        if method.has_code() { Code::read(&self.pool, method.code as usize, self.has_narrow_code) } else { None }
     }
 
     pub fn attributes(&self) -> Attributes<'_> {

@@ -2,13 +2,12 @@
 
 use super::names::{class_label, default_of, site_label};
 use super::{Finding, Place, Related, Rule, Severity, finalizer_escape, unconstructed_read};
-use crate::analysis::construct::{self, DefaultRead, Hazard, Usage};
+use crate::analysis::construct::{DefaultRead, Hazard, Usage};
 use crate::analysis::reach::{Certainty, Reach};
 use crate::classfile::descriptor::dotted;
 use crate::vm::{ClassId, Site, Throwable, Vm};
 
-pub(super) fn findings(vm: &Vm, reach: &Reach) -> Vec<Finding> {
-    let classes: Vec<ClassId> = reach.own_classes().collect();
+pub(super) fn findings(vm: &Vm, reach: &Reach, hazards: &[(ClassId, Hazard)]) -> Vec<Finding> {
     let finding = |(class, hazard): &(ClassId, Hazard)| {
         let mut finding = match hazard {
             Hazard::EarlyRead { read, constructor } => unconstructed_read::finding(vm, *class, read, *constructor),
@@ -24,7 +23,7 @@ pub(super) fn findings(vm: &Vm, reach: &Reach) -> Vec<Finding> {
         }
         finding
     };
-    construct::hazards(vm, &classes).iter().map(finding).collect()
+    hazards.iter().map(finding).collect()
 }
 
 /// A warning at the innermost own frame of `trace`.

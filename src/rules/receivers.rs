@@ -3,9 +3,14 @@
 use super::{Finding, Place, Severity, linkage};
 use crate::analysis::reach::{Certainty, Reach};
 use crate::analysis::receivers::{Mismatch, mismatches};
+use crate::vm::ClassId;
 use crate::vm::init::Initializers;
 
-pub(super) fn findings<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>) -> Vec<Finding> {
+pub(super) fn findings<'a>(
+    initializers: &'a Initializers<'a>,
+    reach: &Reach<'a>,
+    suspects: &[ClassId],
+) -> Vec<Finding> {
     let vm = initializers.vm;
     let finding = |Mismatch { failure, trace, is_certain }: Mismatch| {
         let site = *trace.iter().find(|site| vm.class(site.method.class).own)?;
@@ -23,5 +28,5 @@ pub(super) fn findings<'a>(initializers: &'a Initializers<'a>, reach: &Reach<'a>
             trace.iter().map(|&it| Place::at(vm, it)).collect(),
         )
     };
-    mismatches(initializers, reach).into_iter().filter_map(finding).collect()
+    mismatches(initializers, reach, suspects).into_iter().filter_map(finding).collect()
 }

@@ -55,6 +55,8 @@ pub struct Class {
     pub origin: Origin,
     /// Whether it is the user's own code.
     pub own: bool,
+    /// Whether it is own code that may set a system property. Found out while its file is at hand.
+    pub(super) sets_properties: bool,
     /// Empty for an array class.
     pub file: Arc<ClassFile>,
     pub superclass: Option<ClassId>,
@@ -207,6 +209,7 @@ impl<'a> Method<'a> {
         self.member.role == Role::Constructor
     }
 
+    #[inline(always)]
     pub fn code(&self) -> Option<Code<'a>> {
         self.class.file.code(self.member)
     }

@@ -88,7 +88,7 @@ impl<'a> Pass<'a> {
             return Ok(earlier.clone());
         }
         (self.progress)(&program.name, "load, link and initialize");
-        let (findings, coverage) = rules::check(&vm, self.focus, self.all)?;
+        let (findings, coverage) = rules::check(&vm, self.focus, self.all, is_last)?;
         if is_last {
             std::mem::forget(vm);
         }

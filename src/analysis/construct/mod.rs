@@ -8,15 +8,14 @@ mod life;
 mod screen;
 mod usage;
 
+pub use screen::Screen;
 pub use usage::Usage;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::classfile::Signature;
 use crate::vm::{Class, ClassId, FieldId, Method, MethodId, Site, Vm};
 use life::{Event, Life, Read, Source, Write};
-use screen::Screen;
 
 /// How many of a constructor's ways to fail are tried on the finalizer.
 const MAX_THROWS: usize = 8;
@@ -41,21 +40,21 @@ pub struct DefaultRead {
     pub assigned_at: Site,
 }
 
-/// Each hazard once, with the first of `classes` whose instances meet it.
-pub fn hazards(vm: &Vm, classes: &[ClassId]) -> Vec<(ClassId, Hazard)> {
-    let screen = Screen::new(vm);
-    let of_class = |&id: &ClassId| {
-        let class = vm.class(id);
-        let mut hazards = Vec::new();
-        if !class.is_interface() && !vm.is_cancelled() {
-            if screen.is_called_early(class) {
-                hazards.extend(constructors(class).flat_map(|constructor| early_reads(vm, constructor)));
-            }
-            hazards.extend(finalizer(vm, class).map(|it| finalizer_hazards(vm, class, it)).unwrap_or_default());
+/// What the instances of one class meet.
+pub fn hazards(screen: &Screen, class: &Class) -> Vec<(ClassId, Hazard)> {
+    let vm = screen.vm;
+    let mut hazards = Vec::new();
+    if !class.is_interface() && !vm.is_cancelled() {
+        if screen.is_called_early(class) {
+            hazards.extend(constructors(class).flat_map(|constructor| early_reads(vm, constructor)));
         }
-        hazards.into_iter().map(move |hazard| (id, hazard))
-    };
-    let mut all: Vec<_> = classes.par_iter().flat_map_iter(of_class).collect();
+        hazards.extend(finalizer(vm, class).map(|it| finalizer_hazards(vm, class, it)).unwrap_or_default());
+    }
+    hazards.into_iter().map(|hazard| (class.id, hazard)).collect()
+}
+
+/// Each hazard once, with the first class whose instances meet it.
+pub fn distinct(mut all: Vec<(ClassId, Hazard)>) -> Vec<(ClassId, Hazard)> {
     // Where a read throws for one class and not for another, the throw is the one to tell.
     all.sort_by_key(|(_, hazard)| !hazard.read().is_some_and(|read| matches!(read.usage, Usage::Throws { .. })));
     let mut seen = FxHashSet::default();

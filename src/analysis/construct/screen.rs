@@ -12,8 +12,8 @@ use crate::analysis::flow::{Flow, NoFacts, Value};
 use crate::classfile::{Instruction, Invoke};
 use crate::vm::{Class, ClassId, Method, MethodId, Vm};
 
-pub(super) struct Screen<'a> {
-    vm: &'a Vm<'a>,
+pub struct Screen<'a> {
+    pub(super) vm: &'a Vm<'a>,
     /// By method, and by which of its parameters is the object.
     summaries: DashMap<(MethodId, u16), Arc<Summary>, FxBuildHasher>,
 }
@@ -31,7 +31,7 @@ impl<'a> Screen<'a> {
         Screen { vm, summaries: DashMap::default() }
     }
 
-    pub fn is_called_early(&self, class: &Class) -> bool {
+    pub(super) fn is_called_early(&self, class: &Class) -> bool {
         let vm = self.vm;
         let has_state =
             |class: &Class| class.file.fields.iter().any(|it| !it.flags.is_static() && !it.flags.is_synthetic());

@@ -2,6 +2,10 @@
 //!
 //! Nodes are scanned on all threads and merged in order, so the graph is the same on every run.
 
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver};
+
+use rayon::Yield;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,10 +15,12 @@ use super::{frameworks, reflection};
 use crate::analysis::flow::Conditions;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
-/// How many nodes are scanned before their results are merged.
-pub const BATCH: u32 = 4096;
+/// How many nodes one thread scans at a time.
+const BATCH: u32 = 128;
+/// How many batches a thread may be ahead of the merge. What they found should still be in the cache by then.
+const BATCHES_AHEAD: usize = 24;
 /// Fewer nodes than this are not worth waking another thread for.
-const FEW: usize = 8;
+const FEW: u32 = 8;
 /// A class is read whole if one in so many of its methods is to be scanned.
 const WORTH_WARMING: usize = 4;
 /// How many times classes found by reflection may lead to more reflection.
@@ -71,23 +77,32 @@ impl<'b, 'a> Builder<'b, 'a> {
         for _ in 0..=steps {
             let mut batch = self.next_batch(u32::MAX);
             batch.retain(|&(_, node)| follows(node));
-            self.merge_all(scan_all(self.vm, batch));
+            let scans: Vec<_> = batch.par_iter().map(|&(id, node)| (id, scan(self.vm, node))).collect();
+            self.merge_all(scans);
         }
         self.reflect();
     }
 
-    /// One batch is merged while the next is scanned.
+    /// This thread merges each batch as soon as those before it are in, and scans while it waits.
     fn follow(&mut self) {
-        let (vm, mut scans) = (self.vm, Vec::new());
-        while (self.scanned < self.graph.size() || !scans.is_empty()) && !vm.is_cancelled() {
-            let batch = self.next_batch(BATCH);
-            if batch.len() + scans.len() < FEW {
+        let (vm, mut under_way) = (self.vm, VecDeque::new());
+        rayon::in_place_scope_fifo(|scope| {
+            while !vm.is_cancelled() {
+                while under_way.len() < BATCHES_AHEAD * rayon::current_num_threads()
+                    && self.graph.size() - self.scanned >= FEW
+                {
+                    let (batch, (sender, receiver)) = (self.next_batch(BATCH), mpsc::sync_channel(1));
+                    scope.spawn_fifo(move |_| _ = sender.send(scan_all(vm, &batch)));
+                    under_way.push_back(receiver);
+                }
+                let scans = match under_way.pop_front() {
+                    Some(receiver) => wait_for(&receiver),
+                    None if self.scanned == self.graph.size() => break,
+                    None => scan_all(vm, &self.next_batch(FEW)),
+                };
                 self.merge_all(scans);
-                scans = batch.into_iter().map(|(id, node)| vec![(id, scan(vm, node))]).collect();
-            } else {
-                (_, scans) = rayon::join(|| self.merge_all(scans), || scan_all(vm, batch));
             }
-        }
+        });
     }
 
     fn next_batch(&mut self, most: u32) -> Vec<(NodeId, Node)> {
@@ -95,8 +110,8 @@ impl<'b, 'a> Builder<'b, 'a> {
         (std::mem::replace(&mut self.scanned, end)..end).map(NodeId).map(|id| (id, self.graph.node(id))).collect()
     }
 
-    fn merge_all(&mut self, scans: Vec<Vec<(NodeId, Scan)>>) {
-        for (id, scan) in scans.into_iter().flatten() {
+    fn merge_all(&mut self, scans: impl IntoIterator<Item = (NodeId, Scan)>) {
+        for (id, scan) in scans {
             if let Node::Selector(resolved) = self.graph.node(id) {
                 self.open_selector(id, resolved);
             }
@@ -173,13 +188,23 @@ impl<'b, 'a> Builder<'b, 'a> {
     }
 }
 
-/// The scans of each run of nodes that are of one class.
-fn scan_all(vm: &Vm, batch: Vec<(NodeId, Node)>) -> Vec<Vec<(NodeId, Scan)>> {
-    let runs = batch.par_chunk_by(|one, next| one.1.class() == next.1.class());
-    runs.map(|run| {
+fn scan_all(vm: &Vm, batch: &[(NodeId, Node)]) -> Vec<(NodeId, Scan)> {
+    let mut scans = Vec::with_capacity(batch.len());
+    for run in batch.chunk_by(|one, next| one.1.class() == next.1.class()) {
         let file = run[0].1.class().map(|class| &vm.class(class).file);
         file.filter(|file| run.len() * WORTH_WARMING > file.methods.len()).inspect(|file| file.warm());
-        run.iter().map(|&(id, node)| (id, scan(vm, node))).collect()
-    })
-    .collect()
+        scans.extend(run.iter().map(|&(id, node)| (id, scan(vm, node))));
+    }
+    scans
+}
+
+/// Nothing comes of a batch whose thread has panicked, and the scope then passes the panic on.
+fn wait_for(batch: &Receiver<Vec<(NodeId, Scan)>>) -> Vec<(NodeId, Scan)> {
+    loop {
+        match batch.try_recv() {
+            Ok(scans) => return scans,
+            Err(_) if rayon::yield_local() == Some(Yield::Executed) => {}
+            Err(_) => return batch.recv().unwrap_or_default(),
+        }
+    }
 }

@@ -22,6 +22,7 @@ mod services;
 
 pub use evidence::Evidence;
 pub use first::{Approach, Start};
+pub use roots::{OwnClass, own_classes};
 pub use services::{BadProvider, ProviderFault};
 
 use std::sync::Arc;
@@ -38,7 +39,7 @@ use crate::vm::{ClassId, Failure, Site, Vm};
 use build::Builder;
 use distances::{Distances, FAR};
 use graph::{Graph, Hazard, Node, NodeId, Spot, Strength};
-use roots::OwnClass;
+
 use search::{Mode, Quest, Searcher};
 
 /// How many steps from a changed class a quick pass looks.
@@ -131,9 +132,8 @@ impl Focus<'_> {
 
 impl<'a> Reach<'a> {
     /// `all` also runs the initializers that only loose paths lead to.
-    pub fn new(initializers: &'a Initializers<'a>, focus: Focus, all: bool) -> Result<Self> {
+    pub fn new(initializers: &'a Initializers<'a>, own: Vec<OwnClass<'a>>, focus: Focus, all: bool) -> Result<Self> {
         let vm = initializers.vm;
-        let own = roots::own_classes(vm, focus);
         let conditions = Conditions::new(initializers);
         // Parts of the graph are built on one thread, so the others run own initializers meanwhile.
         let run = |own: &OwnClass| {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::build::{BATCH, Builder};
+use super::build::Builder;
 use super::distances::FAR;
 use super::graph::{Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
@@ -24,14 +24,26 @@ pub struct OwnClass<'a> {
     pub origin: Origin,
     /// Whether it loads and links.
     pub verdict: Result<ClassId, Failure>,
+    /// See [`frameworks::is_enabled`].
+    is_enabled: bool,
 }
 
-pub fn own_classes<'a>(vm: &'a Vm, focus: Focus) -> Vec<OwnClass<'a>> {
+/// Loads and links the own classes in focus. `look` is given each one that links while its file is
+/// still in the processor's cache, and what it gives is kept in class path order.
+pub fn own_classes<'a, T: Send>(
+    vm: &'a Vm,
+    focus: Focus,
+    look: impl Fn(&Class) -> Option<T> + Sync,
+) -> (Vec<OwnClass<'a>>, Vec<T>) {
     let own = |(name, loader, origin): (&'a str, LoaderId, Origin)| {
         let is_wanted = focus.includes(name) && vm.locate(loader, name) == Some((loader, origin)) && !vm.is_cancelled();
-        is_wanted.then(|| OwnClass { name, loader, origin, verdict: load_and_link(vm, loader, name) })
+        let verdict = is_wanted.then(|| load_and_link(vm, loader, name))?;
+        let class = verdict.as_ref().ok().map(|&class| vm.class(class));
+        let is_enabled = class.is_some_and(|class| frameworks::is_enabled(vm, class));
+        Some((OwnClass { name, loader, origin, verdict, is_enabled }, class.and_then(&look).map(Box::new)))
     };
-    vm.own_classes().into_par_iter().filter_map(own).collect()
+    let (own, seen): (_, Vec<_>) = vm.own_classes().into_par_iter().filter_map(own).unzip();
+    (own, seen.into_iter().flatten().map(|seen| *seen).collect())
 }
 
 fn load_and_link(vm: &Vm, loader: LoaderId, name: &str) -> Result<ClassId, Failure> {
@@ -97,28 +109,26 @@ pub fn add_mains(vm: &Vm, builder: &mut Builder) -> Result<()> {
 
 /// Every own method is scanned. Those that other packages can call are roots.
 pub fn add_own_code(vm: &Vm, own: &[OwnClass], builder: &mut Builder) {
-    let classes = || own.iter().filter_map(|own| own.verdict.as_ref().ok()).map(|&class| vm.class(class));
-    let scan = |class: &Class| {
+    let mut nodes = Vec::new();
+    for own in own {
+        let Ok(class) = own.verdict.as_ref().map(|&class| vm.class(class)) else { continue };
         let mut scan = Scan::default();
-        if class.flags.is_public() && frameworks::is_enabled(vm, class) {
+        if class.flags.is_public() && own.is_enabled {
             expose(vm, class, &mut scan);
         }
         for main in class.methods().filter(|&method| is_main(method) && method.flags().is_static()) {
             scan.leads(Node::Init(class.id), Strength::Certain);
             scan.leads(Node::Method(main.id), Strength::Certain);
         }
-        scan
-    };
-    for batch in classes().collect::<Vec<_>>().chunks(BATCH as usize) {
-        for scan in batch.par_iter().copied().map(scan).collect::<Vec<_>>() {
-            builder.merge(NodeId::ROOT, scan);
-        }
+        builder.merge(NodeId::ROOT, scan);
+        let methods =
+            class.methods().filter(|method| !method.flags().is_abstract()).map(|method| Node::Method(method.id));
+        nodes.extend(
+            [Node::Init(class.id)].into_iter().chain(methods).filter(|&node| builder.graph.find(node).is_none()),
+        );
     }
-    for class in classes() {
-        builder.graph.add(Node::Init(class.id));
-        for method in class.methods().filter(|method| !method.flags().is_abstract()) {
-            builder.graph.add(Node::Method(method.id));
-        }
+    for node in nodes {
+        builder.graph.add(node);
     }
 }
 

@@ -5,17 +5,22 @@ use crate::classfile::pool::*;
 
 impl Checker<'_> {
     pub(super) fn constants(&mut self) -> Checked {
-        // Most entries are text, and leaving them out at once spares both passes a mispredicted branch each.
+        // Most entries are text, and leaving them out at once spares a mispredicted branch each.
         let (mut referring, mut count) = (vec![0; self.pool.count().into()], 0);
         for index in 1..self.pool.count() {
             referring[count] = index;
             count += usize::from(self.pool.tag(index) >= CLASS);
         }
-        referring[..count].iter().try_for_each(|&index| self.references_of(index))?;
-        referring[..count].iter().try_for_each(|&index| self.names_in(index))
+        let referring = &referring[..count];
+        referring.iter().try_for_each(|&index| self.references_of(index).and_then(|()| self.names_in(index))).or_else(
+            |fault| {
+                // HotSpot checks all references before it checks any name.
+                referring.iter().try_for_each(|&index| self.references_of(index)).and(Err(fault))
+            },
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     fn references_of(&mut self, index: u16) -> Checked {
         let pool = self.pool;
         let [first, second] = pool.words(index);
@@ -54,7 +59,7 @@ impl Checker<'_> {
         fault(format_args!("Invalid constant pool index {to} in class file <class> (not {what})"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn names_in(&mut self, index: u16) -> Checked {
         let pool = self.pool;
         let named_by = |reference: u16| pool.words(pool.words(reference)[1]);

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 
 use super::initialization::Initialization;
 use super::printable;
-use crate::analysis::reach::{Focus, Reach};
+use crate::analysis::reach::{Focus, Reach, own_classes};
 use crate::classfile::descriptor::{dotted, internal, simple_name};
 use crate::rules::names::list_some;
 use crate::rules::{Place, Severity, linkage};
@@ -51,7 +51,10 @@ impl Explanation {
         let reach = OnceCell::new();
         Explanation::with(vm, name, |class| {
             let initialize = vm.link(class).is_ok().then(|| {
-                let reach = reach.get_or_init(|| Reach::new(&initializers, Focus::Everything, false).ok());
+                let reach = reach.get_or_init(|| {
+                    let (own, _) = own_classes(vm, Focus::Everything, |_| None::<()>);
+                    Reach::new(&initializers, own, Focus::Everything, false).ok()
+                });
                 let uses = reach.as_ref().map(|reach| reach.first_uses(class)).unwrap_or_default();
                 let parts = Initialization::of(&initializers, class, &uses).sections();
                 let lines = parts.into_iter().flat_map(|(label, lines)| lines.into_iter().map(move |it| (label, it)));

@@ -12,6 +12,7 @@ use super::initialize::{Local, State};
 use super::layout::Layout;
 use super::natives::{Call, Environment, Tasks};
 use super::run::{Limit, Trial};
+use super::step::Running;
 use super::throw::Throwables;
 use super::unknown::{Guesses, Tier};
 use super::value::{Ref, Value};
@@ -288,7 +289,7 @@ impl<'a> Machine<'a> {
         self.enter(method, self.layout(method.class.id), base)
     }
 
-    fn enter(&mut self, method: Method<'a>, layout: &Layout, base: usize) -> Step<Value> {
+    fn enter(&mut self, method: Method<'a>, layout: &'a Layout, base: usize) -> Step<Value> {
         let is_supplied = matches!(method.class.origin, crate::vm::load::Origin::Supplied(_));
         let Some(code) = method.code().filter(|_| !is_supplied) else {
             let arguments = self.take_arguments(base);
@@ -302,19 +303,16 @@ impl<'a> Machine<'a> {
         let (site, has_handlers) = (Site { method: method.id, pc: 0 }, code.handlers().len() > 0);
         self.steps += CALL_STEPS;
         self.frames.push(Frame { site, near, is_initializer, has_handlers, entered: self.steps });
-        let mut pc = 0;
+        let (mut running, mut pc) = (Running { method, code, members, base, result: 0 }, 0);
         let result = loop {
-            let outcome = if self.frames.len() > MAX_FRAMES {
-                Err(self.too_deep())
-            } else {
-                self.run_from(method, &code, members, base, pc)
-            };
+            let outcome =
+                if self.frames.len() > MAX_FRAMES { Err(self.too_deep()) } else { self.run_from(&mut running, pc) };
             let Err(stop) = outcome else { break outcome };
-            match self.handle(stop, method, &code, floor) {
+            match self.handle(stop, method, &running.code, floor) {
                 Ok(handler) => pc = handler,
                 Err(stop) => {
                     let can_skip = is_initializer && stop == NOT_KNOWN && !method.class.is_jdk();
-                    match can_skip.then(|| self.skip_statement(method, &code, base, floor)).flatten() {
+                    match can_skip.then(|| self.skip_statement(method, &running.code, base, floor)).flatten() {
                         Some(next) => pc = next,
                         None => break Err(self.leave_early(stop, method, base)),
                     }

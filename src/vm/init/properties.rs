@@ -10,11 +10,13 @@ const SYSTEM: &str = "java/lang/System";
 
 /// The constant names in calls of `System.setProperty`, and of `put` beside `System.getProperties`.
 pub fn set_by_own_code(vm: &Vm) -> FxHashSet<String> {
-    let can_set = |class: &&Class| {
-        class.file.pool.members_of(SYSTEM).any(|(_, it)| matches!(it.name, "setProperty" | "getProperties"))
-    };
     let classes = vm.own_classes().into_iter().filter_map(|(name, loader, _)| vm.load(loader, name).ok());
-    classes.map(|id| vm.class(id)).filter(can_set).flat_map(Class::methods).flat_map(set_by).collect()
+    classes
+        .map(|id| vm.class(id))
+        .filter(|class| class.sets_properties)
+        .flat_map(Class::methods)
+        .flat_map(set_by)
+        .collect()
 }
 
 fn set_by(method: Method<'_>) -> impl Iterator<Item = String> {

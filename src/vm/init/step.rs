@@ -13,129 +13,152 @@ use crate::classfile::{Arithmetic, Code, Condition, Constant, Instruction, Numbe
 use crate::vm::link::Resolved;
 use crate::vm::{Class, ClassId, Method, Thrown};
 
+/// No instruction starts at this offset.
+const RETURNED: u16 = u16::MAX;
+
+/// What the instructions of one frame need.
+pub struct Running<'a> {
+    pub method: Method<'a>,
+    pub code: Code<'a>,
+    pub members: &'a Members,
+    /// Where its locals start on the stack.
+    pub base: usize,
+    /// The slots of what it has returned.
+    pub result: usize,
+}
+
 impl<'a> Machine<'a> {
-    /// Runs the innermost frame, whose locals start at `base`, until it returns or stops.
-    pub fn run_from(
-        &mut self,
-        method: Method<'a>,
-        code: &Code<'a>,
-        members: &Members,
-        base: usize,
-        mut pc: u16,
-    ) -> Step<Value> {
-        use Instruction as I;
-        let depth = self.frames.len() - 1;
-        loop {
+    /// Runs the innermost frame from `pc` on, until it returns or stops.
+    #[inline(always)]
+    pub fn run_from(&mut self, running: &mut Running<'a>, mut pc: u16) -> Step<Value> {
+        let (depth, code) = (self.frames.len() - 1, running.code);
+        while pc != RETURNED {
             self.frames[depth].site.pc = pc;
             self.steps += 1;
             if self.steps > self.deadline {
                 return Err(Stop::Abandon(Limit::Steps));
             }
-            let (instruction, next) = code.decode(pc).map_err(|_| UNSUPPORTED)?;
-            pc = next;
-            match instruction {
-                I::Nop => {}
-                I::Null => self.stack.push(Value::Null),
-                I::Int(value) => self.stack.push(Value::Int(value)),
-                I::Float(value) => self.stack.push(Value::Float(value)),
-                I::Long(value) => self.push_slots(Value::Long(value.into()), 2),
-                I::Double(value) => self.push_slots(Value::Double(value.into()), 2),
-                // An int is copied by its parts, as it was written: reading it whole would stall the processor.
-                I::Load(kind, local) => match *self.local(base, local)? {
-                    Value::Int(value) => self.stack.push(Value::Int(value)),
-                    value => self.push_slots(value, kind.slots()),
-                },
-                I::Store(kind, local) => match self.pop_int() {
-                    Some(value) => *self.local(base, local)? = Value::Int(value),
-                    None => {
-                        let value = self.pop_slots(kind.slots());
-                        *self.local(base, local)? = self.numbered(value);
-                    }
-                },
-                I::Increment(local, by) => match self.local(base, local)? {
-                    Value::Int(value) => *value = value.wrapping_add(by.into()),
-                    other => *other = UNKNOWN,
-                },
-                I::ArrayLoad(element) => {
-                    let (index, array) = (self.pop(), self.pop());
-                    let value = self.array_load(array, index)?;
-                    self.push_slots(value, element.kind().slots());
-                }
-                I::ArrayStore(element) => {
-                    let (value, index, array) = (self.pop_slots(element.kind().slots()), self.pop(), self.pop());
-                    self.array_store(array, index, value)?;
-                }
-                I::Shuffle(Shuffle::Dup) => self.stack.push(*self.stack.last().ok_or(UNSUPPORTED)?),
-                I::Shuffle(shuffle) => shuffle.apply(&mut self.stack).ok_or(UNSUPPORTED)?,
-                I::Arithmetic(operation) => {
-                    if let [.., Value::Int(left), Value::Int(right)] = &mut self.stack[..]
-                        && let Some(result) = operation.on_ints(*left, *right)
-                    {
-                        *left = result;
-                        self.discard(1);
-                    } else {
-                        self.compute(operation)?;
-                    }
-                }
-                I::If(condition, target) => match self.pop_int() {
-                    Some(value) => pc = if condition.holds(value, 0) { target } else { next },
-                    None => {
-                        let other = self.pop();
-                        let if_zero = matches!(condition, Condition::Equal | Condition::NotEqual)
-                            .then_some(condition == Condition::Equal);
-                        pc = self.unknown_branch(code, next, target, if_zero.map(|jumps| (other, jumps)))?;
-                    }
-                },
-                I::IfCompare(condition, target) => {
-                    let jumps = if let [.., Value::Int(left), Value::Int(right)] = self.stack[..] {
-                        Some(condition.holds(left, right))
-                    } else {
-                        None
-                    };
-                    self.discard(2);
-                    pc = match jumps {
-                        Some(true) => target,
-                        Some(false) => next,
-                        None => self.unknown_branch(code, next, target, None)?,
-                    };
-                }
-                I::IfSame(wanted, target) => match (self.pop(), self.pop()) {
-                    (right @ (Value::Null | Value::Ref(_)), left @ (Value::Null | Value::Ref(_))) => {
-                        pc = if (left == right) == wanted { target } else { next };
-                    }
-                    _ => pc = self.unknown_branch(code, next, target, None)?,
-                },
-                I::IfNull(wanted, target) => match self.pop() {
-                    value @ (Value::Null | Value::Ref(_)) => {
-                        pc = if (value == Value::Null) == wanted { target } else { next };
-                    }
-                    other => pc = self.unknown_branch(code, next, target, Some((other, wanted)))?,
-                },
-                I::Goto(target) => pc = target,
-                I::Jsr(target) => {
-                    self.stack.push(Value::Int(next.into()));
-                    pc = target;
-                }
-                I::Ret(local) => match *self.local(base, local)? {
-                    Value::Int(target) => pc = target as u16,
-                    _ => return Err(UNSUPPORTED),
-                },
-                I::Switch(at) => pc = self.switch(Switch::at(code.bytes, at))?,
-                I::Return(None) => return Ok(Value::Top),
-                I::Return(Some(kind)) => return Ok(self.pop_slots(kind.slots())),
-                I::Invoke(kind, index) => self.run_invoke(method, members, kind, index)?,
-                // Each has an arm of its own, so that what is inlined knows which it is.
-                I::GetField(index) => self.access_field(method, members, I::GetField(index))?,
-                I::PutField(index) => self.access_field(method, members, I::PutField(index))?,
-                I::GetStatic(_) | I::PutStatic(_) => self.access_field(method, members, instruction)?,
-                I::ArrayLength => {
-                    let array = self.pop();
-                    let length = self.dereference(array)?.and_then(|array| self.object(array).body.length());
-                    self.stack.push(length.map_or(UNKNOWN, |length| Value::Int(length as i32)));
-                }
-                _ => self.run_rare(method, instruction)?,
-            }
+            pc = code
+                .dispatch(
+                    pc,
+                    #[inline(always)]
+                    |instruction, next| self.step(running, instruction, next),
+                )
+                .ok_or(UNSUPPORTED)??;
         }
+        Ok(if running.result == 0 { Value::Top } else { self.pop_slots(running.result) })
+    }
+
+    /// Runs one instruction, and gives the offset at which to go on.
+    #[inline(always)]
+    fn step(&mut self, running: &mut Running<'a>, instruction: Instruction, next: u16) -> Step<u16> {
+        use Instruction as I;
+        let (method, code, members, base, mut pc) =
+            (running.method, &running.code, running.members, running.base, next);
+        match instruction {
+            I::Nop => {}
+            I::Null => self.stack.push(Value::Null),
+            I::Int(value) => self.stack.push(Value::Int(value)),
+            I::Float(value) => self.stack.push(Value::Float(value)),
+            I::Long(value) => self.push_slots(Value::Long(value.into()), 2),
+            I::Double(value) => self.push_slots(Value::Double(value.into()), 2),
+            // An int is copied by its parts, as it was written: reading it whole would stall the processor.
+            I::Load(kind, local) => match *self.local(base, local)? {
+                Value::Int(value) => self.stack.push(Value::Int(value)),
+                value => self.push_slots(value, kind.slots()),
+            },
+            I::Store(kind, local) => match self.pop_int() {
+                Some(value) => *self.local(base, local)? = Value::Int(value),
+                None => {
+                    let value = self.pop_slots(kind.slots());
+                    *self.local(base, local)? = self.numbered(value);
+                }
+            },
+            I::Increment(local, by) => match self.local(base, local)? {
+                Value::Int(value) => *value = value.wrapping_add(by.into()),
+                other => *other = UNKNOWN,
+            },
+            I::ArrayLoad(element) => {
+                let (index, array) = (self.pop(), self.pop());
+                let value = self.array_load(array, index)?;
+                self.push_slots(value, element.kind().slots());
+            }
+            I::ArrayStore(element) => {
+                let (value, index, array) = (self.pop_slots(element.kind().slots()), self.pop(), self.pop());
+                self.array_store(array, index, value)?;
+            }
+            I::Shuffle(Shuffle::Dup) => self.stack.push(*self.stack.last().ok_or(UNSUPPORTED)?),
+            I::Shuffle(shuffle) => shuffle.apply(&mut self.stack).ok_or(UNSUPPORTED)?,
+            I::Arithmetic(operation) => {
+                if let [.., Value::Int(left), Value::Int(right)] = &mut self.stack[..]
+                    && let Some(result) = operation.on_ints(*left, *right)
+                {
+                    *left = result;
+                    self.discard(1);
+                } else {
+                    self.compute(operation)?;
+                }
+            }
+            I::If(condition, target) => match self.pop_int() {
+                Some(value) => pc = if condition.holds(value, 0) { target } else { next },
+                None => {
+                    let other = self.pop();
+                    let if_zero = matches!(condition, Condition::Equal | Condition::NotEqual)
+                        .then_some(condition == Condition::Equal);
+                    pc = self.unknown_branch(code, next, target, if_zero.map(|jumps| (other, jumps)))?;
+                }
+            },
+            I::IfCompare(condition, target) => {
+                let jumps = if let [.., Value::Int(left), Value::Int(right)] = self.stack[..] {
+                    Some(condition.holds(left, right))
+                } else {
+                    None
+                };
+                self.discard(2);
+                pc = match jumps {
+                    Some(true) => target,
+                    Some(false) => next,
+                    None => self.unknown_branch(code, next, target, None)?,
+                };
+            }
+            I::IfSame(wanted, target) => match (self.pop(), self.pop()) {
+                (right @ (Value::Null | Value::Ref(_)), left @ (Value::Null | Value::Ref(_))) => {
+                    pc = if (left == right) == wanted { target } else { next };
+                }
+                _ => pc = self.unknown_branch(code, next, target, None)?,
+            },
+            I::IfNull(wanted, target) => match self.pop() {
+                value @ (Value::Null | Value::Ref(_)) => {
+                    pc = if (value == Value::Null) == wanted { target } else { next };
+                }
+                other => pc = self.unknown_branch(code, next, target, Some((other, wanted)))?,
+            },
+            I::Goto(target) => pc = target,
+            I::Jsr(target) => {
+                self.stack.push(Value::Int(next.into()));
+                pc = target;
+            }
+            I::Ret(local) => match *self.local(base, local)? {
+                Value::Int(target) => pc = target as u16,
+                _ => return Err(UNSUPPORTED),
+            },
+            I::Switch(at) => pc = self.switch(Switch::at(code.bytes, at))?,
+            I::Return(kind) => {
+                running.result = kind.map_or(0, |kind| kind.slots());
+                pc = RETURNED;
+            }
+            I::Invoke(kind, index) => self.run_invoke(method, members, kind, index)?,
+            I::GetField(_) | I::PutField(_) | I::GetStatic(_) | I::PutStatic(_) => {
+                self.access_field(method, members, instruction)?
+            }
+            I::ArrayLength => {
+                let array = self.pop();
+                let length = self.dereference(array)?.and_then(|array| self.object(array).body.length());
+                self.stack.push(length.map_or(UNKNOWN, |length| Value::Int(length as i32)));
+            }
+            _ => self.run_rare(method, instruction)?,
+        }
+        Ok(pc)
     }
 
     /// Kept out of the loop, which recurses, so that its frame stays small.

@@ -62,6 +62,7 @@ impl Vm<'_> {
             module,
             origin,
             own,
+            sets_properties: own && sets_properties(&file),
             superclass,
             all_interfaces: all_interfaces(supertypes()),
             interfaces,
@@ -199,6 +200,10 @@ fn all_interfaces<'a>(supertypes: impl Iterator<Item = &'a Class>) -> Box<[Class
         }
     }
     all.into()
+}
+
+fn sets_properties(file: &ClassFile) -> bool {
+    file.pool.members_of("java/lang/System").any(|(_, it)| matches!(it.name, "setProperty" | "getProperties"))
 }
 
 fn final_methods(file: &ClassFile) -> Box<[u16]> {

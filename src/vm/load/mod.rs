@@ -132,6 +132,7 @@ impl Vm<'_> {
             module: element.module,
             origin: element.origin,
             own: false,
+            sets_properties: false,
             file: Arc::new(ClassFile::default()),
             superclass: Some(object.id),
             interfaces: interfaces.into(),

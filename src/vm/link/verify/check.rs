@@ -20,31 +20,44 @@ impl<'a> Verifier<'a> {
         self.read_stack_map(stack_map)?;
 
         let (mut pc, mut next_frame, mut reachable) = (0, 0, true);
+        let pc_of = |frame: Option<&MapFrame>| frame.map_or(u16::MAX, |frame| frame.pc);
+        let mut frame_pc = pc_of(self.stack_map.first());
         while usize::from(pc) < code.bytes.len() {
             self.site.pc = pc;
-            if let Some(frame) = self.stack_map.get(next_frame).filter(|frame| frame.pc == pc).cloned() {
+            if pc == frame_pc {
+                let frame = self.stack_map[next_frame].clone();
                 if reachable && !self.matches(&frame, None)? {
                     return refuse("Instruction type does not match stack map");
                 }
                 self.adopt(frame)?;
                 next_frame += 1;
+                frame_pc = pc_of(self.stack_map.get(next_frame));
             } else if !reachable {
                 return refuse("Expecting a stack map frame");
             }
-            let Ok((instruction, next)) = code.decode(pc) else { return refuse("Bad instruction") };
-            // A handler sees the locals as they were before a store.
-            let is_store = matches!(instruction, Instruction::Store(..));
-            if is_store {
-                self.check_handlers()?;
-            }
-            self.apply(instruction)?;
-            reachable = self.check_jumps(instruction)?;
-            if !is_store {
-                self.check_handlers()?;
-            }
-            pc = next;
+            let checked = code.dispatch(
+                pc,
+                #[inline(always)]
+                |instruction, next| {
+                    (pc, reachable) = (next, instruction.falls_through());
+                    self.check_instruction(instruction)
+                },
+            );
+            checked.unwrap_or_else(|| refuse("Bad instruction"))?;
         }
         if reachable { refuse("Control flow falls through code end") } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn check_instruction(&mut self, instruction: Instruction) -> Checked {
+        // A handler sees the locals as they were before a store.
+        if let Instruction::Store(..) = instruction {
+            self.check_handlers()?;
+            return self.apply(instruction);
+        }
+        self.apply(instruction)?;
+        self.check_jumps(instruction)?;
+        self.check_handlers()
     }
 
     fn read_handlers(&mut self, code: Code) -> Checked {
@@ -90,16 +103,13 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    /// Checks the frame against each place that the instruction may jump to. True if it falls through.
+    /// Checks the frame against each place that the instruction may jump to.
     #[inline(always)]
-    fn check_jumps(&mut self, instruction: Instruction) -> Checked<bool> {
-        use Instruction as I;
+    fn check_jumps(&mut self, instruction: Instruction) -> Checked {
         match instruction {
-            I::If(_, to) | I::IfCompare(_, to) | I::IfSame(_, to) | I::IfNull(_, to) | I::Goto(to) => self.jump(to)?,
-            I::Switch(_) => instruction.targets(self.code).try_for_each(|to| self.jump(to))?,
-            _ => {}
+            Instruction::Switch(_) => instruction.targets(self.code).try_for_each(|to| self.jump(to)),
+            _ => instruction.target().map_or(Ok(()), |to| self.jump(to)),
         }
-        Ok(instruction.falls_through())
     }
 
     fn jump(&mut self, target: u16) -> Checked {

@@ -14,6 +14,7 @@ impl<'a> Verifier<'a> {
         field.map_or_else(|| self.bad_constant(index), Ok)
     }
 
+    #[inline(always)]
     pub(super) fn access(&mut self, instruction: Instruction) -> Checked {
         use Instruction::{GetField, GetStatic, PutField, PutStatic};
         let (GetStatic(index) | PutStatic(index) | GetField(index) | PutField(index)) = instruction else {
@@ -85,6 +86,7 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn invoke(&mut self, invoke: Option<Invoke>, index: u16) -> Checked {
         let method = self.method_at(invoke, index)?;
         let is_constructor = method.name.starts_with('<');
