@@ -99,6 +99,7 @@ fn read_members(pool: &Pool, reader: &mut Reader, version: Version) -> Option<Cl
     Some(file)
 }
 
+#[inline(always)]
 fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
     let (flags, name, descriptor) = (reader.u16()?, reader.u16()?, reader.u16()?);
     let (role, signature) = (Role::of(pool.text(name)), Signature::new(pool.text(name), pool.text(descriptor)));
@@ -110,6 +111,7 @@ fn read_member(pool: &Pool, reader: &mut Reader) -> Option<Member> {
 }
 
 /// Returns where the body of the `Code` attribute starts, or 0, and whether there are annotations.
+#[inline(always)]
 fn skip_attributes(pool: &Pool, reader: &mut Reader) -> Option<(u32, bool)> {
     let (mut code, mut is_annotated) = (0, false);
     for _ in 0..reader.u16()? {

@@ -343,7 +343,7 @@ impl Pool {
 
     /// A member reference's kind, class and NameAndType. A call site has no kind, and a bootstrap
     /// method in the place of the class.
-    #[inline]
+    #[inline(always)]
     pub fn reference_indexes(&self, index: u16) -> Option<(Option<RefKind>, u16, u16)> {
         let kind = match self.tag(index) {
             FIELD => Some(RefKind::Field),

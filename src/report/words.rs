@@ -31,7 +31,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let steers = |letter: char| {
         letter.is_control() && letter != '\t' || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    if !text.contains(steers) {
+    // A fold has no branch, and so goes through many bytes at once.
+    let is_plain = text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
+    if is_plain || !text.contains(steers) {
         return text.into();
     }
     text.chars()

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::analysis::construct::{self, Screen};
 use crate::analysis::orders;
-use crate::analysis::reach::{Reach, own_classes};
+use crate::analysis::reach::{OwnClass, Reach, own_classes};
 use crate::analysis::receivers::is_suspect;
 use crate::vm::init::Initializers;
 use crate::vm::{ClassId, Vm};
@@ -36,7 +36,12 @@ pub fn check(vm: &Vm, focus: Focus, all: bool, is_last: bool) -> Result<(Vec<Fin
     let hazards = construct::distinct(seen.into_iter().flat_map(|(hazards, _)| hazards).collect());
 
     let initializers = Initializers::new(vm);
-    let reach = Reach::new(&initializers, own, focus, all)?;
+    let linked = own.iter().filter_map(OwnClass::linked);
+    let initialized: Vec<ClassId> = linked.filter(|&class| vm.class(class).initializer().is_some()).collect();
+    // Parts of the graph are built on one thread, so the others run own initializers meanwhile.
+    let (reach, (trips, initializers_not_followed)) =
+        rayon::join(|| Reach::new(&initializers, own, focus, all), || orders::trips(&initializers, &initialized));
+    let reach = reach?;
     // Each has parts that run on one thread, and the others fill those gaps.
     let rules: [&(dyn Fn() -> Vec<Finding> + Sync); _] = [
         &|| faults::findings(vm, &reach, all),
@@ -47,18 +52,14 @@ pub fn check(vm: &Vm, focus: Focus, all: bool, is_last: bool) -> Result<(Vec<Fin
         &|| construction::findings(vm, &reach, &hazards),
     ];
     let (survey, mut findings): (_, Vec<Finding>) = rayon::join(
-        || orders::survey(&initializers, &reach, focus),
+        || orders::survey(&initializers, &trips, &reach, focus),
         || rules.par_iter().flat_map_iter(|rule| rule()).collect(),
     );
     initializers::add_findings(vm, &reach, &survey, &mut findings);
     vm.completeness()?;
-    let coverage = Coverage {
-        initializers: survey.initializers,
-        initializers_not_followed: survey.not_followed,
-        ..Coverage::default()
-    };
+    let coverage = Coverage { initializers: initialized.len(), initializers_not_followed, ..Coverage::default() };
     if is_last {
-        std::mem::forget((survey, reach));
+        std::mem::forget((survey, trips, reach));
         std::mem::forget(initializers);
     }
     Ok((findings, coverage))

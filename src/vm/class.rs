@@ -1,7 +1,7 @@
 //! A loaded class, its members, and questions about the hierarchy.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::load::{LoaderId, ModuleId, Origin};
 use super::{Failure, Vm};
@@ -39,40 +39,46 @@ pub struct Site {
 }
 
 /// A class, an interface or an array class.
+///
+/// The fields keep this order, so that what most questions need lies together at the end, beside
+/// the mark that `Vm::classes` keeps for each entry.
+#[repr(C)]
 pub struct Class {
-    pub id: ClassId,
     /// In internal form; a descriptor for an array class.
     pub name: Box<str>,
-    /// Those of its name and of its package's.
-    pub(super) fingerprint: Fingerprint,
-    pub(super) package: Fingerprint,
-    pub(super) is_array: bool,
-    pub(super) initializer: Option<u16>,
-    pub flags: Flags,
-    pub loader: LoaderId,
-    /// `None` for the loader's unnamed module.
-    pub module: Option<ModuleId>,
-    pub origin: Origin,
-    /// Whether it is the user's own code.
-    pub own: bool,
-    /// Whether it is own code that may set a system property. Found out while its file is at hand.
-    pub(super) sets_properties: bool,
-    /// Empty for an array class.
-    pub file: Arc<ClassFile>,
-    pub superclass: Option<ClassId>,
     pub interfaces: Box<[ClassId]>,
+    /// The methods that no subclass may override.
+    pub(super) final_methods: Box<[u16]>,
+    /// In a sweep, the whole file until it is verified.
+    pub(super) set_aside: Mutex<Option<Arc<ClassFile>>>,
+    pub(super) nest_host: OnceLock<ClassId>,
+    /// What each reference in the constant pool has resolved to.
+    pub(super) resolved: OnceLock<Box<[AtomicU64]>>,
+    pub(super) linked: OnceLock<Result<(), Failure>>,
     /// Direct or not, those of superclasses included.
     pub all_interfaces: Box<[ClassId]>,
     /// The component type of an array of references.
     pub component: Option<ClassId>,
+    pub superclass: Option<ClassId>,
+    /// Those of its name and of its package's.
+    pub(super) fingerprint: Fingerprint,
+    pub(super) package: Fingerprint,
+    /// Empty for an array class.
+    pub file: Arc<ClassFile>,
+    pub origin: Origin,
+    pub id: ClassId,
+    /// `None` for the loader's unnamed module.
+    pub module: Option<ModuleId>,
+    pub(super) initializer: Option<u16>,
+    pub flags: Flags,
+    pub loader: LoaderId,
     /// The length of the longest chain of supertypes above it.
     pub(super) depth: u16,
-    /// The methods that no subclass may override.
-    pub(super) final_methods: Box<[u16]>,
-    pub(super) linked: OnceLock<Result<(), Failure>>,
-    pub(super) nest_host: OnceLock<ClassId>,
-    /// What each reference in the constant pool has resolved to.
-    pub(super) resolved: OnceLock<Box<[AtomicU64]>>,
+    pub(super) is_array: bool,
+    /// Whether it is the user's own code.
+    pub own: bool,
+    /// Whether it is own code that may set a system property. Found out while its file is at hand.
+    pub(super) sets_properties: bool,
 }
 
 #[derive(Clone, Copy)]

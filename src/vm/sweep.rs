@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use dashmap::DashMap;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
 
 use super::load::{LoaderId, Origin};
 use super::{Class, Failure, Throwable, Vm};
@@ -35,8 +34,6 @@ pub enum Outcome {
 
 #[derive(Default)]
 pub(super) struct Sweep {
-    /// The files of the classes that are loaded and not yet verified.
-    unverified: DashMap<Origin, Arc<ClassFile>, FxBuildHasher>,
     /// The classes below this id have been taken up for linking.
     taken: AtomicUsize,
     /// The first class of each package, if the order of loading matters.
@@ -97,6 +94,29 @@ impl Vm<'_> {
         thrown.map_or(Outcome::Links, |thrown| thrown.map_or(Outcome::Unknown, |it| Outcome::Throws(it.into())))
     }
 
+    /// What is to stay of a derived class's file.
+    pub(super) fn outline(&self, class: &Class) -> Arc<ClassFile> {
+        let file = &class.file;
+        let (mut fields, mut methods) = (Vec::new(), class.final_methods.to_vec());
+        if let Some(parent) = class.superclass.filter(|_| !file.flags.is_final() && !class.is_interface()) {
+            fields.extend(protected(&file.fields));
+            methods.extend(protected(&file.methods));
+            // A member that hides a protected one spares its users the protected check.
+            for ancestor in self.superclasses(parent) {
+                let hiding = |index| file.find_field(ancestor.field(index).signature());
+                fields.extend(protected(&ancestor.file.fields).filter_map(hiding));
+                let hiding = |index| file.find_method(ancestor.method(index).signature());
+                methods.extend(protected(&ancestor.file.methods).filter_map(hiding));
+            }
+        }
+        for indexes in [&mut fields, &mut methods] {
+            indexes.sort_unstable();
+            indexes.dedup();
+        }
+        let outline = file.permitted_subclasses().is_none().then(|| file.outline(&fields, &methods));
+        outline.flatten().map_or_else(|| file.clone(), Arc::new)
+    }
+
     /// Links what the verifier has loaded, so that those files need not wait for their turn.
     fn link_the_loaded(&self) {
         let Some(sweep) = self.sweep.as_ref().filter(|sweep| sweep.firsts.is_none()) else { return };
@@ -114,34 +134,6 @@ impl Sweep {
         let Some(firsts) = &self.firsts else { return Ok(()) };
         let first = firsts.entry((loader, package_of(name).into())).or_insert_with(|| (name.into(), origin)).clone();
         vm.package_conflict((&first.0, first.1), (name, origin)).map_or(Ok(()), Err)
-    }
-
-    /// Sets a derived class's file aside for the verifier, and gives what is to stay.
-    pub(super) fn set_aside(&self, vm: &Vm, class: &Class) -> Arc<ClassFile> {
-        let file = &class.file;
-        self.unverified.insert(class.origin, file.clone());
-        let (mut fields, mut methods) = (Vec::new(), class.final_methods.to_vec());
-        if let Some(parent) = class.superclass.filter(|_| !file.flags.is_final() && !class.is_interface()) {
-            fields.extend(protected(&file.fields));
-            methods.extend(protected(&file.methods));
-            // A member that hides a protected one spares its users the protected check.
-            for ancestor in vm.superclasses(parent) {
-                let hiding = |index| file.find_field(ancestor.field(index).signature());
-                fields.extend(protected(&ancestor.file.fields).filter_map(hiding));
-                let hiding = |index| file.find_method(ancestor.method(index).signature());
-                methods.extend(protected(&ancestor.file.methods).filter_map(hiding));
-            }
-        }
-        for indexes in [&mut fields, &mut methods] {
-            indexes.sort_unstable();
-            indexes.dedup();
-        }
-        let outline = file.permitted_subclasses().is_none().then(|| file.outline(&fields, &methods));
-        outline.flatten().map_or_else(|| file.clone(), Arc::new)
-    }
-
-    pub(super) fn take_file(&self, class: &Class) -> Option<Arc<ClassFile>> {
-        self.unverified.remove(&class.origin).map(|(_, file)| file)
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Surveyor, Trip, own_statement};
-use crate::vm::init::{Death, EventKind, Input, Stack, Trial};
+use super::{Surveyor, Trip, own_statement, sure_throw};
+use crate::vm::init::{Death, EventKind, Initializers, Input, Run, Stack, Trial};
 use crate::vm::{ClassId, Site};
 
 /// How many inputs of one initializer are tried one by one.
@@ -26,13 +26,7 @@ pub struct Fragility {
 
 impl Surveyor<'_, '_> {
     pub(super) fn fragilities(&self, trips: &[&Trip]) -> Vec<Fragility> {
-        let own = trips.par_iter().filter(|it| self.vm.class(it.class).own && it.run.always_throws().is_none());
-        let found: Vec<(&Trip, Site)> = own
-            .filter_map(|&trip| {
-                let death = self.throw_without(trip.class, trip.run.inputs())?;
-                Some((trip, own_statement(self.vm, &death.trace)?))
-            })
-            .collect();
+        let found: Vec<(&Trip, Site)> = trips.iter().filter_map(|&trip| Some((trip, trip.fragile_at?))).collect();
 
         // A class that dies only of another's death has nothing of its own to tell.
         let (mut roots, mut forced) = (FxHashMap::default(), FxHashSet::default());
@@ -50,28 +44,25 @@ impl Surveyor<'_, '_> {
         found.par_iter().filter_map(|trip| self.fragility(trip, &forced)).collect()
     }
 
-    fn throw_without(&self, class: ClassId, absent: Vec<Input>) -> Option<Arc<Death>> {
-        let trial = Some(without(&absent)).filter(|_| !absent.is_empty())?;
-        self.sure_throw(class, &trial, &self.initializers.run(class, &trial))
-    }
-
     fn fragility(&self, trip: &Trip, forced: &FxHashSet<ClassId>) -> Option<Fragility> {
         let mut inputs = trip.run.inputs();
         inputs.retain(|input| self.initializers.can_be_absent(input));
-        let first_death = self.throw_without(trip.class, inputs.clone())?;
+        let first_death = throw_without(self.initializers, trip.class, inputs.clone())?;
 
         // Drops each input that plays no part in that throw.
         let mut absent = inputs.clone();
         for input in inputs.iter().take(MOST_INPUTS) {
             let fewer: Vec<Input> = absent.iter().filter(|it| *it != input).cloned().collect();
-            if self.throw_without(trip.class, fewer.clone()).is_some_and(|death| death.trace == first_death.trace) {
+            if throw_without(self.initializers, trip.class, fewer.clone())
+                .is_some_and(|death| death.trace == first_death.trace)
+            {
                 absent = fewer;
             }
         }
-        let death = self.throw_without(trip.class, absent.clone())?;
+        let death = throw_without(self.initializers, trip.class, absent.clone())?;
         let class = own_statement(self.vm, &death.trace)?.method.class;
         let is_needed = |input: &Input| {
-            let death = || self.throw_without(trip.class, vec![input.clone()]);
+            let death = || throw_without(self.initializers, trip.class, vec![input.clone()]);
             !absent.contains(input) && death().is_some_and(|it| it.class == class)
         };
         let others = inputs.into_iter().take(MOST_INPUTS).filter(is_needed).collect();
@@ -85,6 +76,17 @@ impl Surveyor<'_, '_> {
         let is_lazy_holder = self.vm.class(class).is_confined() && !forced.contains(&class);
         Some(Fragility { class, death, absent, others, is_lazy_holder })
     }
+}
+
+/// See `Trip::fragile_at`.
+pub(super) fn fragile_at(initializers: &Initializers, class: ClassId, run: &Run) -> Option<Site> {
+    let is_alive = initializers.vm.class(class).own && run.always_throws().is_none();
+    own_statement(initializers.vm, &is_alive.then(|| throw_without(initializers, class, run.inputs()))??.trace)
+}
+
+fn throw_without(initializers: &Initializers, class: ClassId, absent: Vec<Input>) -> Option<Arc<Death>> {
+    let trial = Some(without(&absent)).filter(|_| !absent.is_empty())?;
+    sure_throw(initializers, class, &trial, &initializers.run(class, &trial))
 }
 
 fn without(absent: &[Input]) -> Trial {

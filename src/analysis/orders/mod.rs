@@ -15,6 +15,7 @@ pub use cycles::{Cycle, Order};
 pub use deadlocks::{Deadlock, Inversion};
 pub use fragile::Fragility;
 pub use races::{Race, Racer};
+pub use schedule::trips;
 pub use timeline::{Access, Early, Link};
 
 use std::sync::Arc;
@@ -34,8 +35,6 @@ pub struct Survey {
     pub misorders: Vec<Vec<Early>>,
     pub cycles: Vec<Cycle>,
     pub deadlocks: Vec<Deadlock>,
-    pub initializers: usize,
-    pub not_followed: usize,
 }
 
 /// An own class whose initializer throws.
@@ -51,9 +50,11 @@ pub struct Casualty {
 }
 
 /// A run that starts at one class, and what was seen in it.
-struct Trip {
+pub struct Trip {
     class: ClassId,
     run: Arc<Run>,
+    /// The own statement that throws where all of the run's inputs are absent.
+    fragile_at: Option<Site>,
     earlies: Vec<Early>,
     inversions: Vec<Inversion>,
 }
@@ -68,12 +69,10 @@ struct Surveyor<'s, 'a> {
     by_class: FxHashMap<ClassId, &'s Trip>,
 }
 
-pub fn survey<'a>(initializers: &Initializers<'a>, reach: &Reach<'a>, focus: Focus) -> Survey {
+pub fn survey<'a>(initializers: &Initializers<'a>, trips: &[Trip], reach: &Reach<'a>, focus: Focus) -> Survey {
     let vm = initializers.vm;
-    let own: Vec<ClassId> = reach.own_classes().filter(|&class| vm.class(class).initializer().is_some()).collect();
-    let (trips, not_followed) = schedule::trips(initializers, &own);
     let by_class = trips.iter().map(|trip| (trip.class, trip)).collect();
-    let surveyor = Surveyor { vm, initializers, reach, focus, trips: &trips, by_class };
+    let surveyor = Surveyor { vm, initializers, reach, focus, trips, by_class };
 
     let casualties = surveyor.casualties();
     let dead =
@@ -87,8 +86,6 @@ pub fn survey<'a>(initializers: &Initializers<'a>, reach: &Reach<'a>, focus: Foc
         deadlocks: surveyor.deadlocks(&alive, &cycles),
         casualties,
         cycles,
-        initializers: own.len(),
-        not_followed,
     }
 }
 
@@ -99,6 +96,13 @@ pub fn own_statement(vm: &Vm, stack: &[Site]) -> Option<Site> {
         method.class.own && !method.class.flags.is_synthetic() && method.name() == "<clinit>"
     };
     stack.iter().copied().find(is_own_initializer)
+}
+
+/// A throw that owes nothing to our stand-ins for the locale and for identity hashes.
+fn sure_throw(initializers: &Initializers, class: ClassId, trial: &Trial, run: &Run) -> Option<Arc<Death>> {
+    let death = run.always_throws().filter(|death| death.linkage.is_none())?;
+    let again = || initializers.run(class, &Trial { other_stand_ins: true, ..trial.clone() });
+    (!run.used_stand_ins || again().always_throws().is_some()).then(|| death.clone())
 }
 
 impl Surveyor<'_, '_> {
@@ -113,13 +117,6 @@ impl Surveyor<'_, '_> {
     /// Whether the language itself keeps every program from starting at this class.
     fn cannot_be_first(&self, class: ClassId, rivals: &[ClassId]) -> bool {
         self.vm.class(class).is_confined() && self.start_at(class, rivals).is_none()
-    }
-
-    /// A throw that owes nothing to our stand-ins for the locale and for identity hashes.
-    fn sure_throw(&self, class: ClassId, trial: &Trial, run: &Run) -> Option<Arc<Death>> {
-        let death = run.always_throws().filter(|death| death.linkage.is_none())?;
-        let again = || self.initializers.run(class, &Trial { other_stand_ins: true, ..trial.clone() });
-        (!run.used_stand_ins || again().always_throws().is_some()).then(|| death.clone())
     }
 
     /// One for each statement that throws, however many classes it takes with it.
@@ -145,7 +142,7 @@ impl Surveyor<'_, '_> {
     }
 
     fn casualty(&self, trip: &Trip) -> Option<(ClassId, Site, Casualty)> {
-        let death = self.sure_throw(trip.class, &Trial::default(), &trip.run)?;
+        let death = sure_throw(self.initializers, trip.class, &Trial::default(), &trip.run)?;
         let statement = own_statement(self.vm, &death.trace)?;
         let cycle: Vec<ClassId> = trip.run.cycle.iter().copied().chain([trip.class]).collect();
         let is_fatal = |&first: &ClassId| {

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Trip, timeline};
+use super::{Trip, fragile, timeline};
 use crate::vm::ClassId;
 use crate::vm::init::{Initializers, SMALL_CYCLE, Trial};
 
@@ -15,9 +15,15 @@ use crate::vm::init::{Initializers, SMALL_CYCLE, Trial};
 const ORDERS_OF_LARGE_CYCLE: usize = 8;
 
 /// The runs, sorted by the name of their first class, and how many of `own` were not followed to their end.
-pub(super) fn trips(initializers: &Initializers, own: &[ClassId]) -> (Vec<Trip>, usize) {
+pub fn trips(initializers: &Initializers, own: &[ClassId]) -> (Vec<Trip>, usize) {
     let vm = initializers.vm;
-    let start = |&class: &ClassId| timeline::trip(vm, class, initializers.run(class, &Trial::default()));
+    let start = |&class: &ClassId| {
+        let run = initializers.run(class, &Trial::default());
+        let fragile_at = fragile::fragile_at(initializers, class, &run);
+        timeline::trip(vm, class, run, fragile_at)
+    };
+    // Most of the work is shared by all orders, and is done fastest in the order of the class path.
+    own.par_iter().with_max_len(64).filter(|_| !vm.is_cancelled()).for_each(|&class| drop(initializers.death(class)));
 
     // Waves double in size and are shuffled, so the first to meet a large cycle has few of its classes.
     let mut waiting = own.to_vec();

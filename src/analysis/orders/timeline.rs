@@ -55,14 +55,14 @@ struct Timeline<'t> {
     beginnings: FxHashMap<ClassId, &'t Event>,
 }
 
-pub(super) fn trip(vm: &Vm, class: ClassId, run: Arc<Run>) -> Trip {
+pub(super) fn trip(vm: &Vm, class: ClassId, run: Arc<Run>, fragile_at: Option<Site>) -> Trip {
     let (mut earlies, mut inversions, mut fields) = (Vec::new(), Vec::new(), FxHashSet::default());
     for path in &run.paths {
         let timeline = Timeline::new(vm, path);
         earlies.extend(timeline.earlies().into_iter().filter(|it| fields.insert((it.field, it.death.is_some()))));
         timeline.add_inversions(&mut inversions);
     }
-    Trip { class, run, earlies, inversions }
+    Trip { class, run, fragile_at, earlies, inversions }
 }
 
 impl<'t> Timeline<'t> {

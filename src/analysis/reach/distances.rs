@@ -15,8 +15,7 @@ pub struct Distances {
 }
 
 impl Distances {
-    pub fn measure(graph: &Graph, has_mains: bool) -> Distances {
-        let any = graph.distances([NodeId::ROOT]);
+    pub fn measure(graph: &Graph, any: Vec<u32>, has_mains: bool) -> Distances {
         let own = || graph.ids().filter(|&id| any[id.index()] != FAR && graph.is_own(id)).chain([NodeId::ROOT]);
         let sure = || if has_mains { graph.sure_distances([NodeId::ROOT]) } else { graph.sure_distances(own()) };
         let (sure, own) = rayon::join(sure, || graph.distances(own()));
@@ -42,6 +41,9 @@ impl Graph<'_> {
                 &mut distances,
                 sources.take().into_iter().flatten().chain(starts.drain(..)),
                 |edge, distances| {
+                    if distances[edge.to.index()] != FAR {
+                        return false;
+                    }
                     let is_sure = self.is_sure(edge, distances);
                     if !is_sure && matches!(self.node(edge.from), Node::Selector(_)) {
                         waiting.push(*edge);
@@ -61,7 +63,7 @@ impl Graph<'_> {
             || self.receiver_for(edge.from, edge.to).is_some_and(|made| sure_distances[made.index()] != FAR)
     }
 
-    /// Breadth first, over the nodes that have no distance yet.
+    /// Breadth first, from the starts that have no distance yet, along the edges that shorten one.
     pub fn spread(
         &self,
         distances: &mut [u32],
@@ -78,8 +80,9 @@ impl Graph<'_> {
         while !level.is_empty() {
             let mut next = Vec::new();
             let mut take = |edge: &Edge| {
-                if distances[edge.to.index()] == FAR && follows(edge, distances) {
-                    distances[edge.to.index()] = distances[edge.from.index()] + 1;
+                let distance = distances[edge.from.index()] + 1;
+                if distance < distances[edge.to.index()] && follows(edge, distances) {
+                    distances[edge.to.index()] = distance;
                     next.push(edge.to);
                 }
             };

@@ -166,6 +166,13 @@ impl<'a> Graph<'a> {
         Graph { vm, vertices, own: vec![false], offsets, ids, unselectable, edges, hazards, probes }
     }
 
+    /// Room for the nodes of so many classes. What is not used costs nothing, and growing would copy.
+    pub fn reserve(&mut self, classes: usize) {
+        const NODES_IN_A_CLASS: usize = 24;
+        self.vertices.reserve(classes * NODES_IN_A_CLASS);
+        self.ids.reserve(2 * classes * NODES_IN_A_CLASS);
+    }
+
     pub fn add(&mut self, node: Node) -> NodeId {
         if let Some(id) = self.find(node) {
             return id;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::distances::FAR;
 use super::evidence::{Evidence, Witnesses};
 use super::graph::{Hazard, Node, Spot, Strength};
-use super::roots::{UsedByBroken, broken_own_class, is_main};
+use super::roots::{OwnClass, UsedByBroken, broken_own_class, is_main};
 use super::scan::scan;
 use super::search::{Hop, Mode, Path, Quest};
 use super::{Anchor, Cause, Certainty, Fault, Reach, Swallowed, frameworks, services};
@@ -319,7 +319,7 @@ impl<'j> Judge<'j, '_> {
             groups.iter().filter_map(|group| Some((group.anchor.as_ref()?, false))).collect();
         has_users.extend(found.iter().filter(|fault| fault.is_direct).map(|fault| (&fault.anchor, true)));
         let used = UsedByBroken::new(vm, &self.reach.own);
-        let fault = |own: &super::OwnClass| {
+        let fault = |own: &OwnClass| {
             let failure = own.verdict.as_ref().err().filter(|failure| *failure.root() != Thrown::Unknown)?;
             let anchor = self.culprit(own.loader, failure).or_else(|| self.declaration(own.loader, own.name))?;
             let file = vm.class_file(own.name, own.origin).ok();
@@ -372,6 +372,13 @@ impl<'j> Judge<'j, '_> {
             };
             hazards.filter_map(fault).collect::<Vec<_>>()
         };
-        self.reach.own_classes().collect::<Vec<_>>().into_par_iter().flat_map_iter(faults_in).collect()
+        self.reach
+            .own
+            .iter()
+            .filter_map(OwnClass::linked)
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .flat_map_iter(faults_in)
+            .collect()
     }
 }

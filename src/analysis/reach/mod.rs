@@ -135,25 +135,10 @@ impl<'a> Reach<'a> {
     pub fn new(initializers: &'a Initializers<'a>, own: Vec<OwnClass<'a>>, focus: Focus, all: bool) -> Result<Self> {
         let vm = initializers.vm;
         let conditions = Conditions::new(initializers);
-        // Parts of the graph are built on one thread, so the others run own initializers meanwhile.
-        let run = |own: &OwnClass| {
-            if let Ok(class) = own.verdict
-                && vm.class(class).initializer().is_some()
-                && !vm.is_cancelled()
-            {
-                initializers.death(class);
-            }
-        };
-        let (grown, ()) = rayon::join(|| grow(vm, &conditions, &own, focus), || own.par_iter().for_each(run));
-        let (mut graph, distances) = grown?;
+        let (mut graph, distances) = grow(vm, &conditions, &own, focus)?;
         let deaths = deaths(initializers, &graph, if all { &distances.any } else { &distances.sure });
         graph.hazards.extend(deaths);
         Ok(Reach { vm, own, searcher: Searcher::new(vm, conditions, graph, distances) })
-    }
-
-    /// The own classes in focus that load and link, in class path order.
-    pub fn own_classes(&self) -> impl Iterator<Item = ClassId> {
-        self.own.iter().filter_map(|own| own.verdict.as_ref().ok().copied())
     }
 
     /// How surely the program initializes an own class, and lets what that throws go unhandled.
@@ -223,12 +208,11 @@ fn grow<'a>(vm: &'a Vm, conditions: &Conditions<'a>, own: &[OwnClass], focus: Fo
         _ => builder.close(),
     }
     let mut graph = builder.graph;
-    if !has_mains {
-        roots::adopt_uncalled(vm, own, &mut graph);
-    }
+    let from_root =
+        || if has_mains { graph.distances([NodeId::ROOT]) } else { roots::adopt_uncalled(vm, own, &mut graph) };
+    let (any, ()) = rayon::join(from_root, || conditions.forget_whole_flows());
     graph.grade_selectors();
-    conditions.forget_whole_flows();
-    let distances = Distances::measure(&graph, has_mains);
+    let distances = Distances::measure(&graph, any, has_mains);
     Ok((graph, distances))
 }
 

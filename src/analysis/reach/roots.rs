@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::build::Builder;
 use super::distances::FAR;
-use super::graph::{Graph, Node, NodeId, Strength};
+use super::graph::{Edge, Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
 use super::scan::{Scan, is_virtual};
 use super::{Cause, Focus, frameworks, hints};
@@ -28,6 +28,12 @@ pub struct OwnClass<'a> {
     is_enabled: bool,
 }
 
+impl OwnClass<'_> {
+    pub fn linked(&self) -> Option<ClassId> {
+        self.verdict.as_ref().ok().copied()
+    }
+}
+
 /// Loads and links the own classes in focus. `look` is given each one that links while its file is
 /// still in the processor's cache, and what it gives is kept in class path order.
 pub fn own_classes<'a, T: Send>(
@@ -42,7 +48,7 @@ pub fn own_classes<'a, T: Send>(
         let is_enabled = class.is_some_and(|class| frameworks::is_enabled(vm, class));
         Some((OwnClass { name, loader, origin, verdict, is_enabled }, class.and_then(&look).map(Box::new)))
     };
-    let (own, seen): (_, Vec<_>) = vm.own_classes().into_par_iter().filter_map(own).unzip();
+    let (own, seen): (_, Vec<_>) = vm.own_classes().into_par_iter().with_max_len(256).filter_map(own).unzip();
     (own, seen.into_iter().flatten().map(|seen| *seen).collect())
 }
 
@@ -109,26 +115,24 @@ pub fn add_mains(vm: &Vm, builder: &mut Builder) -> Result<()> {
 
 /// Every own method is scanned. Those that other packages can call are roots.
 pub fn add_own_code(vm: &Vm, own: &[OwnClass], builder: &mut Builder) {
-    let mut nodes = Vec::new();
+    builder.graph.reserve(own.len());
     for own in own {
-        let Ok(class) = own.verdict.as_ref().map(|&class| vm.class(class)) else { continue };
+        let Some(class) = own.linked().map(|class| vm.class(class)) else { continue };
         let mut scan = Scan::default();
         if class.flags.is_public() && own.is_enabled {
             expose(vm, class, &mut scan);
+            // It would come later anyway, when the class has left the cache.
+            builder.graph.add(Node::Instance(class.id));
         }
         for main in class.methods().filter(|&method| is_main(method) && method.flags().is_static()) {
             scan.leads(Node::Init(class.id), Strength::Certain);
             scan.leads(Node::Method(main.id), Strength::Certain);
         }
         builder.merge(NodeId::ROOT, scan);
-        let methods =
-            class.methods().filter(|method| !method.flags().is_abstract()).map(|method| Node::Method(method.id));
-        nodes.extend(
-            [Node::Init(class.id)].into_iter().chain(methods).filter(|&node| builder.graph.find(node).is_none()),
-        );
-    }
-    for node in nodes {
-        builder.graph.add(node);
+        builder.graph.add(Node::Init(class.id));
+        for method in class.methods().filter(|method| !method.flags().is_abstract()) {
+            builder.graph.add(Node::Method(method.id));
+        }
     }
 }
 
@@ -142,7 +146,8 @@ fn expose(vm: &Vm, class: &Class, scan: &mut Scan) {
 }
 
 /// Own code with no caller is judged through its class, and is a root if that has no user either.
-pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
+/// Gives each node's distance from the root.
+pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) -> Vec<u32> {
     let is_own_code =
         |node: Node| matches!(node, Node::Method(_) | Node::Init(_)) && node.class().is_some_and(|it| vm.class(it).own);
     let used = UsedByBroken::new(vm, own);
@@ -172,16 +177,21 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) {
         }
     }
     // First what nothing leads to, and then one node of each circle that is left.
-    let mut distances = graph.distances(switched_off.into_iter().chain([NodeId::ROOT]));
+    let mut distances = graph.distances([NodeId::ROOT]);
+    let (mut covered, mut adopted) = (distances.clone(), Vec::new());
+    let is_new = |edge: &Edge, covered: &[u32]| covered[edge.to.index()] == FAR;
+    graph.spread(&mut covered, switched_off.into_iter().map(|id| (id, 0)), is_new);
     for only_uncalled in [true, false] {
         for id in graph.ids() {
-            if distances[id.index()] == FAR && is_own_code(graph.node(id)) && (!only_uncalled || is_uncalled(graph, id))
-            {
+            if covered[id.index()] == FAR && is_own_code(graph.node(id)) && (!only_uncalled || is_uncalled(graph, id)) {
                 graph.connect(NodeId::ROOT, 0, graph.node(id), Strength::Certain);
-                graph.spread(&mut distances, [(id, 1)].into_iter(), |_, _| true);
+                graph.spread(&mut covered, [(id, 1)].into_iter(), is_new);
+                adopted.push((id, 1));
             }
         }
     }
+    graph.spread(&mut distances, adopted.into_iter(), |_, _| true);
+    distances
 }
 
 /// What own classes that cannot be linked refer to. It has a caller, though none that can run.

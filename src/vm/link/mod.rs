@@ -14,6 +14,8 @@ pub use instruction::{Linkage, Resolved};
 pub use lambda::Lambda;
 pub use verify::Absent;
 
+use std::sync::PoisonError;
+
 use super::{ClassId, Failure, Vm};
 
 impl Vm<'_> {
@@ -24,7 +26,7 @@ impl Vm<'_> {
             return Ok(());
         }
         let link = || {
-            let set_aside = self.sweep.as_ref().and_then(|sweep| sweep.take_file(class));
+            let set_aside = class.set_aside.lock().unwrap_or_else(PoisonError::into_inner).take();
             class.superclass.iter().chain(&class.interfaces).try_for_each(|&supertype| self.link(supertype))?;
             self.verify(class, set_aside.as_ref().unwrap_or(&class.file))?;
             self.constrain_overrides(class)

@@ -1,7 +1,7 @@
 //! Derives a class from its class file (JVMS 25 §5.3.5). The order of the checks is HotSpot's, as it
 //! decides which error is thrown.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{LoaderId, MAX_HIERARCHY_DEPTH, Origin, Waiting, stubs};
 use crate::classfile::descriptor::{dotted, package_of};
@@ -71,14 +71,16 @@ impl Vm<'_> {
             final_methods: final_methods(&file),
             file,
             linked: OnceLock::new(),
+            set_aside: Mutex::default(),
             nest_host: OnceLock::new(),
             resolved: OnceLock::new(),
         };
         if let Some((supertype, fault)) = (!origin.is_jdk()).then(|| self.supertype_fault(&class)).flatten() {
             return Err(refuse(supertype, fault));
         }
-        if let Some(sweep) = self.sweep.as_ref().filter(|_| !origin.is_jdk()) {
-            class.file = sweep.set_aside(self, &class);
+        if self.sweep.is_some() && !origin.is_jdk() {
+            let outline = self.outline(&class);
+            class.set_aside = Mutex::new(Some(std::mem::replace(&mut class.file, outline)));
             (class.final_methods, class.initializer) = (final_methods(&class.file), None);
         }
         Ok(Box::new(class))

@@ -17,7 +17,7 @@ pub(super) use loader::open_loaders;
 pub use loader::{Loader, LoaderId, Origin};
 pub use modules::{Module, ModuleId, Modules};
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Class, ClassId, Failure, Thrown, Vm};
 use crate::classfile::descriptor::{class_of, package_of};
@@ -48,7 +48,7 @@ impl Vm<'_> {
 
     /// The class, if it has been loaded by way of this loader.
     pub fn loaded(&self, loader: LoaderId, name: &str) -> Option<&Class> {
-        self.loader(loader).answers.get(self, Fingerprint::of(name))?.ok().map(|id| self.class(id))
+        self.loader(loader).answers.class(self, Fingerprint::of(name)).map(|id| self.class(id))
     }
 
     #[inline]
@@ -97,7 +97,7 @@ impl Vm<'_> {
                 ClassId(self.classes.push_with(|id| Class { id: ClassId(id as u32), ..*class }) as u32)
             }
         };
-        self.loader(loader).answers.settle(Fingerprint::of(name), || outcome.map(register))
+        self.loader(loader).answers.settle(self, Fingerprint::of(name), || outcome.map(register))
     }
 
     /// §5.3.3: an array class belongs to the loader of its element class.
@@ -141,6 +141,7 @@ impl Vm<'_> {
             depth: 2,
             final_methods: Box::default(),
             linked: OnceLock::from(Ok(())),
+            set_aside: Mutex::default(),
             nest_host: OnceLock::new(),
             resolved: OnceLock::new(),
         })))

@@ -3,10 +3,12 @@
 //! A name is hashed once for each constant that holds it. After that, types compare as integers.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use hashbrown::hash_map::{Entry, HashMap};
+use rustc_hash::FxBuildHasher;
 
-use crate::classfile::{Element, Kind, Pool, RefKind, descriptor};
+use crate::classfile::{Element, Fingerprint, Kind, Pool, RefKind, descriptor};
 use crate::vm::{Class, ClassId};
 
 /// The top byte counts array dimensions, and the rest is the element type.
@@ -154,7 +156,7 @@ impl Shape {
 
 pub(super) struct Types<'a> {
     pool: &'a Pool,
-    by_name: FxHashMap<&'a str, Type>,
+    by_name: HashMap<Fingerprint, Type, FxBuildHasher>,
     names: Vec<(&'a str, Option<ClassId>)>,
     /// By pool index: a Class entry's type, or one more than a place in `shapes` or `references`.
     known: Vec<u32>,
@@ -169,29 +171,38 @@ impl<'a> Types<'a> {
         let expected = count / 4 + WELL_KNOWN.len();
         let mut types = Types {
             pool,
-            by_name: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+            by_name: HashMap::with_capacity_and_hasher(expected, FxBuildHasher),
             names: Vec::with_capacity(expected),
             known: vec![0; count],
             shapes: Vec::with_capacity(expected),
             parameters: Vec::with_capacity(expected),
             references: Vec::with_capacity(expected),
         };
-        for name in WELL_KNOWN {
-            types.named(name);
+        static FINGERPRINTS: LazyLock<[Fingerprint; 8]> = LazyLock::new(|| WELL_KNOWN.map(Fingerprint::of));
+        for (name, fingerprint) in WELL_KNOWN.into_iter().zip(*FINGERPRINTS) {
+            types.add(name, fingerprint);
         }
         types
     }
 
     pub fn named(&mut self, name: &'a str) -> Type {
-        *self.by_name.entry(name).or_insert_with(|| {
-            self.names.push((name, None));
-            Type(FIRST_NAME + self.names.len() as u32 - 1)
-        })
+        self.add(name, Fingerprint::of(name))
+    }
+
+    #[inline]
+    fn add(&mut self, name: &'a str, fingerprint: Fingerprint) -> Type {
+        match self.by_name.entry(fingerprint) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(vacant) => {
+                self.names.push((name, None));
+                *vacant.insert(Type(FIRST_NAME + self.names.len() as u32 - 1))
+            }
+        }
     }
 
     /// The type of a class that is at hand.
     pub fn loaded(&mut self, class: &'a Class) -> Type {
-        let named = self.named(&class.name);
+        let named = self.add(&class.name, class.fingerprint);
         self.entry(named).1.get_or_insert(class.id);
         named
     }
