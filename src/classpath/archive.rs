@@ -4,16 +4,15 @@
 //! that had one mapped. A jar that changed under us fails its CRC instead.
 
 use std::cell::RefCell;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use libdeflater::Decompressor;
-use rawzip::{CompressionMethod, FileReader, ReaderAt, ZipLocator};
+use rawzip::{CompressionMethod, ReaderAt, ZipLocator};
 
+use super::handle::Handle;
 use super::listing::Listing;
 
 /// The largest compressed jar inside another that is inflated into memory.
@@ -29,16 +28,6 @@ const HEADER_ALLOWANCE: usize = 320;
 const SLACK: usize = 320;
 /// A thread's scratch memory is given back when one file has made it larger than this.
 const MAX_SCRATCH_BYTES: usize = 4 << 20;
-
-/// Handles kept open between reads, for the whole process: three quarters of what it may open.
-static MAX_OPEN_FILES: LazyLock<usize> = LazyLock::new(|| {
-    #[cfg(unix)]
-    let allowed = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-    #[cfg(not(unix))]
-    let allowed = None::<u64>;
-    allowed.unwrap_or(u64::MAX).min(1 << 13) as usize / 4 * 3
-});
-static OPEN_FILES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static SCRATCH: RefCell<(Decompressor, Vec<u8>)> = RefCell::new((Decompressor::new(), Vec::new()));
@@ -59,9 +48,6 @@ pub(super) enum Source {
     Memory(Vec<u8>),
 }
 
-/// An open file, counted against [`MAX_OPEN_FILES`].
-pub(super) struct Handle(FileReader);
-
 /// What the zip directory says of one file.
 #[derive(Clone, Copy)]
 pub(super) struct Record {
@@ -72,16 +58,10 @@ pub(super) struct Record {
     method: CompressionMethod,
 }
 
-impl Drop for Handle {
-    fn drop(&mut self) {
-        OPEN_FILES.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
 impl ReaderAt for Source {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         match self {
-            Source::Disk { path, handle } => open(path, handle)?.0.read_at(buffer, offset),
+            Source::Disk { path, handle } => open(path, handle)?.read_at(buffer, offset),
             Source::Part { whole, start, length } => {
                 let wanted = length.saturating_sub(offset).min(buffer.len() as u64) as usize;
                 whole.read_at(&mut buffer[..wanted], start.saturating_add(offset))
@@ -96,8 +76,8 @@ fn open(path: &Path, kept: &Mutex<Option<Arc<Handle>>>) -> io::Result<Arc<Handle
     if let Some(handle) = &*kept {
         return Ok(handle.clone());
     }
-    let handle = Arc::new(Handle(File::open(path)?.into()));
-    if OPEN_FILES.fetch_add(1, Ordering::Relaxed) < *MAX_OPEN_FILES {
+    let handle = Arc::new(Handle::open(path)?);
+    if handle.may_stay_open() {
         *kept = Some(handle.clone());
     }
     Ok(handle)

@@ -7,6 +7,7 @@ mod archive;
 mod declared;
 mod entry;
 mod folder;
+mod handle;
 mod image;
 mod jdk;
 mod listing;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use super::progress::Progress;
 use super::target::Target;
@@ -31,7 +32,7 @@ pub fn run(args: &Args) -> Result<Status> {
     progress.stop();
     ensure!(!verdicts.is_empty(), "there are no classes on the class path");
     // A class that several programs or loaders have gets a line for each verdict that differs.
-    verdicts.sort_by(|one, other| one.class.cmp(&other.class));
+    pool().install(|| verdicts.par_sort_by(|one, other| one.class.cmp(&other.class)));
     output::print(|out| {
         for same_name in verdicts.chunk_by(|one, other| one.class == other.class) {
             for (nth, verdict) in same_name.iter().enumerate() {

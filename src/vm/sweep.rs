@@ -41,12 +41,15 @@ pub(super) struct Sweep {
 }
 
 impl Vm<'_> {
-    /// The verdicts, sorted by name. Where sealed or signed packages conflict, they are those of a
-    /// program that asks for each class in that order.
+    /// A verdict for each class file. Where sealed or signed packages conflict, they are those of a
+    /// program that asks for the classes in the order of their names.
     pub fn sweep(mut self) -> Result<Vec<Verdict>> {
         let is_ordered = self.has_package_conflict();
         self.sweep = Some(Sweep { firsts: is_ordered.then(DashMap::default), ..Sweep::default() });
-        let classes = self.listed_classes();
+        let mut classes = self.listed_classes();
+        if is_ordered {
+            classes.par_sort();
+        }
         let judge =
             |&(name, loader): &(&str, LoaderId)| Verdict { class: dotted(name), outcome: self.judge(loader, name) };
         let verdicts = match is_ordered {
@@ -65,8 +68,6 @@ impl Vm<'_> {
             let listed = loader.path.slots().iter().flat_map(|slot| slot.entry.classes());
             classes.extend(listed.map(|(_, name)| (name, loader.id)));
         }
-        classes.par_sort();
-        classes.dedup();
         classes
     }
 
