@@ -12,15 +12,18 @@ impl Chunk {
     /// Zeros stand past the end of `bytes`.
     #[inline(always)]
     fn at(bytes: &[u8], offset: usize) -> Chunk {
-        match bytes.get(offset..offset + 32).and_then(<[u8]>::first_chunk) {
-            Some(&chunk) => Chunk(u8x32::from_array(chunk)),
-            None => Chunk::padded(bytes, offset),
-        }
+        // A choice between two chunks, and not between two addresses, would go through memory.
+        let chunk = match bytes.get(offset..offset + 32).and_then(<[u8]>::first_chunk) {
+            Some(chunk) => chunk,
+            None => &Chunk::padded(bytes, offset),
+        };
+        Chunk(u8x32::from_array(*chunk))
     }
 
     #[cold]
-    fn padded(bytes: &[u8], offset: usize) -> Chunk {
-        Chunk(u8x32::from_array(std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0))))
+    #[inline(never)]
+    fn padded(bytes: &[u8], offset: usize) -> [u8; 32] {
+        std::array::from_fn(|nth| bytes.get(offset + nth).copied().unwrap_or(0))
     }
 
     #[inline(always)]
