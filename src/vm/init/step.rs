@@ -31,22 +31,35 @@ impl<'a> Machine<'a> {
     /// Runs the innermost frame from `pc` on, until it returns or stops.
     #[inline(always)]
     pub fn run_from(&mut self, running: &mut Running<'a>, mut pc: u16) -> Step<Value> {
-        let (depth, code) = (self.frames.len() - 1, running.code);
-        while pc != RETURNED {
-            self.frames[depth].site.pc = pc;
-            self.steps += 1;
-            if self.steps > self.deadline {
-                return Err(Stop::Abandon(Limit::Steps));
+        let (depth, code, mut stop) = (self.frames.len() - 1, running.code, UNSUPPORTED);
+        loop {
+            let next = code.dispatch(
+                pc,
+                #[inline(always)]
+                |instruction, next| {
+                    self.steps += 1;
+                    if is_watched(instruction) {
+                        self.frames[depth].site.pc = pc;
+                        if self.steps > self.deadline {
+                            stop = Stop::Abandon(Limit::Steps);
+                            return None;
+                        }
+                    }
+                    // A `Step` would be passed through memory, and an offset is not.
+                    self.step(running, instruction, next).map_err(|why| stop = why).ok()
+                },
+            );
+            match next.flatten() {
+                Some(RETURNED) => {
+                    return Ok(if running.result == 0 { Value::Top } else { self.pop_slots(running.result) });
+                }
+                Some(next) => pc = next,
+                None => {
+                    self.frames[depth].site.pc = pc;
+                    return Err(stop);
+                }
             }
-            pc = code
-                .dispatch(
-                    pc,
-                    #[inline(always)]
-                    |instruction, next| self.step(running, instruction, next),
-                )
-                .ok_or(UNSUPPORTED)??;
         }
-        Ok(if running.result == 0 { Value::Top } else { self.pop_slots(running.result) })
     }
 
     /// Runs one instruction, and gives the offset at which to go on.
@@ -62,9 +75,10 @@ impl<'a> Machine<'a> {
             I::Float(value) => self.stack.push(Value::Float(value)),
             I::Long(value) => self.push_slots(Value::Long(value.into()), 2),
             I::Double(value) => self.push_slots(Value::Double(value.into()), 2),
-            // An int is copied by its parts, as it was written: reading it whole would stall the processor.
+            // A value is copied by its parts, as it was written: reading it whole would stall the processor.
             I::Load(kind, local) => match *self.local(base, local)? {
                 Value::Int(value) => self.stack.push(Value::Int(value)),
+                Value::Ref(object) => self.stack.push(Value::Ref(object)),
                 value => self.push_slots(value, kind.slots()),
             },
             I::Store(kind, local) => match self.pop_int() {
@@ -341,4 +355,14 @@ impl<'a> Machine<'a> {
             _ => return None,
         })
     }
+}
+
+/// False for the commonest instructions that can neither loop nor ask where they are.
+#[inline(always)]
+fn is_watched(instruction: Instruction) -> bool {
+    use Instruction as I;
+    !matches!(
+        instruction,
+        I::Null | I::Int(_) | I::Load(..) | I::Store(..) | I::Increment(..) | I::Shuffle(_) | I::Return(_)
+    )
 }

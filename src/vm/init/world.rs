@@ -26,6 +26,8 @@ const STRING_SHARDS: usize = 16;
 pub struct Facts {
     pub string: StringLayout,
     pub class: ClassId,
+    /// The slots of a string builder's array, count and coder. JDK 8 has no coder.
+    pub builder: Option<[usize; 3]>,
     layouts: PerClass<Box<Layout>>,
     packages: OnceLock<Packages>,
     set_properties: OnceLock<FxHashSet<String>>,
@@ -108,7 +110,10 @@ impl Facts {
         let coder = layout.slot_named(vm, "coder");
         let array = vm.core_class(if coder.is_some() { "[B" } else { "[C" }).ok()?;
         let value = layout.slot_named(vm, "value")?;
+        let builder = Layout::new(vm.class(vm.core_class("java/lang/AbstractStringBuilder").ok()?), None);
+        let slot = |name| builder.slot_named(vm, name);
         Some(Facts {
+            builder: slot("coder").and_then(|coder| Some([slot("value")?, slot("count")?, coder])),
             string: StringLayout { class, array, value, coder, template: layout.template },
             class: vm.core_class("java/lang/Class").ok()?,
             layouts: PerClass::default(),

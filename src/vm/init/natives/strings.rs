@@ -1,5 +1,7 @@
 //! Strings. Most of these are short cuts, which leave to the JDK's own code whatever is unknown or would throw.
 
+use smallvec::SmallVec;
+
 use super::{Call, Native, VOID, no};
 use crate::classfile::Element;
 use crate::vm::Method;
@@ -32,6 +34,14 @@ pub fn find(class: &str, name: &str, method: Method) -> Option<Native> {
         ("java/lang/StringUTF16", "putChar") => |machine, call| short_cut(machine, call, put_char),
         ("java/lang/StringUTF16", "compress") if copies => |machine, call| short_cut(machine, call, compress),
         ("java/lang/StringLatin1", "inflate") if copies => |machine, call| short_cut(machine, call, inflate),
+        ("java/lang/StringUTF16", "toBytes") if method.descriptor() == "([CII)[B" => {
+            |machine, call| short_cut(machine, call, to_bytes)
+        }
+        ("java/lang/StringCoding", "hasNegatives") => |machine, call| short_cut(machine, call, has_negatives),
+        ("java/lang/AbstractStringBuilder", "append") => match method.descriptor().split_once(')')?.0 {
+            "(C" | "(Ljava/lang/String;" => |machine, call| short_cut(machine, call, append),
+            _ => return None,
+        },
         _ => return None,
     })
 }
@@ -78,6 +88,38 @@ fn inflate(machine: &mut Machine, call: &Call) -> Option<Value> {
     bytes_mut(machine, call.at(2))?.get_mut(2 * to..2 * (to + count))?.copy_from_slice(wide.as_flattened());
     machine.steps += count as u64 / 4;
     Some(VOID)
+}
+
+fn to_bytes(machine: &mut Machine, call: &Call) -> Option<Value> {
+    let (from, count) = (index(call, 1)?, index(call, 2)?);
+    let copy = bytes(machine, call.at(0))?.get(2 * from..2 * (from + count))?.to_vec();
+    machine.new_bytes(copy).ok()
+}
+
+fn has_negatives(machine: &mut Machine, call: &Call) -> Option<Value> {
+    let (from, count) = (index(call, 1)?, index(call, 2)?);
+    machine.steps += count as u64 / 16;
+    Some((!bytes(machine, call.at(0))?.get(from..from + count)?.is_ascii()).into())
+}
+
+/// A character or a string, to a builder that has room for it and need not change its coder.
+fn append(machine: &mut Machine, call: &Call) -> Option<Value> {
+    let Value::Ref(builder) = call.at(0) else { return None };
+    let layout = machine.facts.builder.as_ref().filter(|_| !machine.object(builder).exposed)?;
+    let [array, Value::Int(count), Value::Int(coder)] = layout.map(|slot| machine.slot(builder, slot)) else {
+        return None;
+    };
+    let text: SmallVec<[u8; 64]> = match (call.at(1), coder) {
+        (Value::Int(letter), 0) => [u8::try_from(letter).ok()?][..].into(),
+        (Value::Int(letter), _) => (letter as u16).to_le_bytes()[..].into(),
+        (string, _) => machine.string_bytes(string).filter(|&(_, is_wide)| is_wide == (coder != 0))?.0.into(),
+    };
+    let width = if coder == 0 { 1 } else { 2 };
+    let start = usize::try_from(count).ok()? * width;
+    bytes_mut(machine, array)?.get_mut(start..start + text.len())?.copy_from_slice(&text);
+    machine.set_slot(builder, layout[1], Value::Int(count + (text.len() / width) as i32));
+    machine.steps += text.len() as u64 / 16;
+    Some(call.at(0))
 }
 
 fn index(call: &Call, argument: usize) -> Option<usize> {
