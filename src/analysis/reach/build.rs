@@ -15,12 +15,12 @@ use super::{frameworks, reflection};
 use crate::analysis::flow::Conditions;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
-/// How many nodes one thread scans at a time.
+/// The most nodes that one thread scans at a time.
 const BATCH: u32 = 128;
 /// How many batches a thread may be ahead of the merge. What they found should still be in the cache by then.
 const BATCHES_AHEAD: usize = 24;
 /// Fewer nodes than this are not worth waking another thread for.
-const FEW: u32 = 8;
+const FEW: u32 = 4;
 /// A class is read whole if one in so many of its methods is to be scanned.
 const WORTH_WARMING: usize = 4;
 /// How many times classes found by reflection may lead to more reflection.
@@ -85,13 +85,13 @@ impl<'b, 'a> Builder<'b, 'a> {
 
     /// This thread merges each batch as soon as those before it are in, and scans while it waits.
     fn follow(&mut self) {
-        let (vm, mut under_way) = (self.vm, VecDeque::new());
+        let (vm, threads, mut under_way) = (self.vm, rayon::current_num_threads(), VecDeque::new());
         rayon::in_place_scope_fifo(|scope| {
             while !vm.is_cancelled() {
-                while under_way.len() < BATCHES_AHEAD * rayon::current_num_threads()
-                    && self.graph.size() - self.scanned >= FEW
-                {
-                    let (batch, (sender, receiver)) = (self.next_batch(BATCH), mpsc::sync_channel(1));
+                while under_way.len() < BATCHES_AHEAD * threads && self.graph.size() - self.scanned >= FEW {
+                    // Where little waits, each thread should still get some of it.
+                    let share = ((self.graph.size() - self.scanned) / (2 * threads as u32)).clamp(FEW, BATCH);
+                    let (batch, (sender, receiver)) = (self.next_batch(share), mpsc::sync_channel(1));
                     scope.spawn_fifo(move |_| _ = sender.send(scan_all(vm, &batch)));
                     under_way.push_back(receiver);
                 }

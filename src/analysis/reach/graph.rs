@@ -94,7 +94,7 @@ struct Vertex {
 pub struct Graph<'a> {
     vm: &'a Vm<'a>,
     vertices: Vec<Vertex>,
-
+    /// By node: see [`Node::is_own`].
     own: Vec<bool>,
     /// The ids of each class's nodes lie side by side in `ids`, from this offset: hashing millions of nodes is too slow.
     offsets: Vec<u32>,

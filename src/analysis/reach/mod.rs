@@ -39,7 +39,6 @@ use crate::vm::{ClassId, Failure, Site, Vm};
 use build::Builder;
 use distances::{Distances, FAR};
 use graph::{Graph, Hazard, Node, NodeId, Spot, Strength};
-
 use search::{Mode, Quest, Searcher};
 
 /// How many steps from a changed class a quick pass looks.

@@ -96,7 +96,6 @@ pub fn effects(
                 effects.push(effect);
                 continue;
             }
-
             _ => continue,
         };
         tracer.trace(&flow, subject, &mut vec![site], &mut |chain, known| {
