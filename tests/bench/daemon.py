@@ -39,6 +39,7 @@ class Rates {{
 }}
 """
 ON_RATES_FLAT = {"line": 5, "character": 33}
+ON_DIVISION = {"line": 4, "character": 29}
 
 
 class Editor:
@@ -106,7 +107,7 @@ class Editor:
 class Project:
     """A class whose initializer a rebuild breaks or mends, on a class path of real jars."""
 
-    def __init__(self, root: Path, jars: list[Path]) -> None:
+    def __init__(self, root: Path, jars: list[Path], jdk: Path) -> None:
         self.root = root
         self.source = root / "src/shop/Cart.java"
         self.output = root / "out/shop/Cart.class"
@@ -114,11 +115,12 @@ class Project:
         (root / "lib").mkdir()
         for jar in jars:
             (root / "lib" / jar.name).symlink_to(jar)
-        (root / "dryload.toml").write_text('classes = ["out"]\nsource-path = ["src"]\nclass-path = ["lib/*"]\n')
+        settings = {"classes": ["out"], "source-path": ["src"], "class-path": ["lib/*"], "jdk": str(jdk)}
+        (root / "dryload.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
         self.compiled = {}
         for broken in (False, True):
             self.source.write_text(SOURCE.format(shards=0 if broken else 4))
-            subprocess.run(["javac", "-g", "-d", root / "out", self.source], check=True)
+            subprocess.run([jdk / "bin/javac", "-g", "-d", root / "out", self.source], check=True)
             self.compiled[broken] = self.output.read_bytes()
 
     def rebuild(self, editor: Editor) -> float:
@@ -201,7 +203,12 @@ def measure_large(binary: Path, project: Project, own: Path) -> None:
             answer = editor.request("textDocument/hover", {"textDocument": document, "position": ON_RATES_FLAT})
             assert answer, "the hover was empty"
 
+        def quick_fix() -> None:
+            where = {"textDocument": document, "range": {"start": ON_DIVISION, "end": ON_DIVISION}}
+            assert editor.request("textDocument/codeAction", where | {"context": {"diagnostics": []}}), "no quick fix"
+
         hover()
+        row("a quick fix", spread([milliseconds(quick_fix) for _ in range(20)]))
         delays, hovers = [], []
         for _ in range(6):
             time.sleep(0.5)
@@ -218,6 +225,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("jars", type=Path)
+    parser.add_argument("jdk", type=Path)
     parser.add_argument("--own", default="spark-core*", help="the jar to unpack as own code (default: %(default)s)")
     parser.add_argument("--rebuilds", type=int, default=1000, help="at least 10 (default: %(default)s)")
     arguments = parser.parse_args()
@@ -226,10 +234,11 @@ def main() -> None:
     if own is None:
         parser.error(f"no jar in {arguments.jars} matches {arguments.own}")
 
-    print("| the daemon | measured |\n| --- | --- |")
+    jdk = arguments.jdk.resolve()
+    print(f"| the daemon | measured with {jdk.name} |\n| --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        measure_small(binary, Project(Path(scratch, "small"), jars), jars, max(arguments.rebuilds, 10))
-        measure_large(binary, Project(Path(scratch, "large"), [jar for jar in jars if jar != own]), own)
+        measure_small(binary, Project(Path(scratch, "small"), jars, jdk), jars, max(arguments.rebuilds, 10))
+        measure_large(binary, Project(Path(scratch, "large"), [jar for jar in jars if jar != own], jdk), own)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,13 @@ PROGRAMS: dict[str, tuple[Callable[[Path, int], list[str]], int]] = {
 }
 
 
+def is_linear(name: str, tenth: tuple[float, float], whole: tuple[float, float]) -> bool:
+    """Prints the seconds and the megabytes of the whole, and how they have grown."""
+    slower, larger = whole[0] / tenth[0], whole[1] / tenth[1]
+    print(f"{name}: {whole[0]:.2f} s, {whole[1]:.0f} MB; {slower:.1f}x and {larger:.1f}x a tenth of them", flush=True)
+    return max(slower, larger) <= MOST_GROWTH
+
+
 def main(binary: str) -> int:
     def check(make: Callable[[Path, int], list[str]], count: int) -> tuple[float, float]:
         # A child's peak memory starts at its parent's, so the program is made in another process.
@@ -84,16 +91,11 @@ def main(binary: str) -> int:
             command = [binary, "--check", "--format", "json", "--jdk", str(JDK), *flags]
             return min(measure(command, 1) for _ in range(3))
 
-    missed = False
-    for name, (make, count) in PROGRAMS.items():
-        (few_seconds, few_megabytes), (seconds, megabytes) = check(make, count // 10), check(make, count)
-        slower, larger = seconds / few_seconds, megabytes / few_megabytes
-        missed |= max(slower, larger) > MOST_GROWTH
-        print(
-            f"{count:,} {name}: {seconds:.2f} s, {megabytes:.0f} MB; {slower:.1f}x and {larger:.1f}x a tenth of them",
-            flush=True,
-        )
-    return int(missed)
+    results = [
+        is_linear(f"{count:,} {name}", check(make, count // 10), check(make, count))
+        for name, (make, count) in PROGRAMS.items()
+    ]
+    return int(not all(results))
 
 
 if __name__ == "__main__":

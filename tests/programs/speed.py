@@ -71,11 +71,11 @@ def workloads(scratch: Path) -> dict[str, Workload]:
     }
 
 
-def measure(command: list[str], least_output: int = 0) -> tuple[float, float]:
-    """Wall seconds and peak megabytes, with an empty cache folder: a first run is what CI sees."""
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as output:
+def measure(command: list[str], least_output: int = 0, cache: Path | None = None) -> tuple[float, float]:
+    """Wall seconds and peak megabytes. The cache is empty unless one is given: a first run is what CI sees."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
         start = time.monotonic()
-        child = subprocess.Popen(command, stdout=output, env=java_env() | {"XDG_CACHE_HOME": cache})
+        child = subprocess.Popen(command, stdout=output, env=java_env() | {"XDG_CACHE_HOME": str(cache or empty)})
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - start
         child.returncode = os.waitstatus_to_exitcode(status)
