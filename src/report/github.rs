@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::words::{closing_line, frame, plain_message};
+use super::words::{closing_line, plain_message};
 use super::{Located, Report, Repository, printable};
 use crate::rules::Severity;
 
@@ -30,10 +30,7 @@ fn annotation(located: &Located, repository: &Repository) -> String {
         true => format!("col={},endColumn={}", start.column, end.column),
         false => format!("endLine={}", end.line),
     };
-    let mut message = plain_message(finding);
-    if located.range.is_none() {
-        message += &format!("\nin: {}", printable(&frame(&finding.place)));
-    }
+    let message = plain_message(located);
     format!("::{level} file={file},line={},{extent},title={}::{}", start.line, finding.rule, escape(&message))
 }
 

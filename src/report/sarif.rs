@@ -100,10 +100,7 @@ fn result(located: &Located, fingerprint: String, repository: &Repository) -> Va
         json!({"physicalLocation": physical, "message": message(&printable(text))})
     };
     // The first sentence becomes the alert's title.
-    let mut text = plain_message(finding).replacen('\n', ".\n", 1);
-    if located.range.is_none() {
-        text += &format!("\nin: {}", printable(&frame(&finding.place)));
-    }
+    let text = plain_message(located).replacen('\n', ".\n", 1);
     let label = if finding.label.is_empty() { &finding.summary } else { &finding.label };
     let mut result = json!({
         "ruleId": finding.rule,

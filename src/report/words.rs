@@ -6,9 +6,7 @@ use std::sync::LazyLock;
 
 use indicatif::HumanCount;
 
-use super::counted;
-
-use super::Report;
+use super::{Located, Report, counted};
 use crate::classfile::descriptor::simple_name;
 use crate::rules::{Finding, Place, Severity};
 use crate::vm::Throwable;
@@ -61,12 +59,13 @@ pub(super) fn details(finding: &Finding) -> Vec<(&'static str, Vec<String>)> {
 }
 
 /// The whole finding as lines of plain text, for formats that show no source.
-pub(super) fn plain_message(finding: &Finding) -> String {
+pub(super) fn plain_message(Located { finding, range, .. }: &Located) -> String {
     let mut all = vec![printable(&finding.summary).into_owned()];
     let help = finding.help.iter().map(|help| ("help", lines(help).collect()));
     for (heading, lines) in details(finding).into_iter().chain(help) {
         all.push(format!("{heading}: {}", lines.join("\n    ")));
     }
+    all.extend(range.is_none().then(|| format!("in: {}", printable(&frame(&finding.place)))));
     all.join("\n")
 }
 

@@ -56,7 +56,11 @@ impl Flow<'_> {
 
 /// The internal form of a string constant that looks like a binary name.
 pub fn class_name_in(from: &Class, index: u16) -> Option<String> {
-    let text = from.file.pool.string(index)?;
+    from.file.pool.string(index).and_then(as_class_name)
+}
+
+/// The same for any text.
+pub fn as_class_name(text: &str) -> Option<String> {
     let (_, simple_name) = text.rsplit_once('.')?;
     (simple_name.starts_with(char::is_uppercase) && !text.contains([' ', '/'])).then(|| internal(text))
 }

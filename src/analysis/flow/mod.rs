@@ -15,7 +15,7 @@ mod walk;
 
 pub use conditions::{Arguments, Conditions, callee, is_bound};
 pub use handlers::Fate;
-pub use lookup::{Lookup, class_name_in};
+pub use lookup::{Lookup, as_class_name, class_name_in};
 
 use std::sync::OnceLock;
 

@@ -29,10 +29,8 @@ impl<'a> Flow<'a> {
         else {
             return None;
         };
-        let Constant::String(recipe) = file.pool.get(*file.bootstrap_method(bootstrap)?.arguments.first()?)? else {
-            return None;
-        };
-        let recipe = Some(file.pool.text(recipe)).filter(|recipe| !recipe.contains(CONSTANT))?;
+        let recipe = file.pool.string(*file.bootstrap_method(bootstrap)?.arguments.first()?);
+        let recipe = recipe.filter(|recipe| !recipe.contains(CONSTANT))?;
         let mut values = step.operands.iter().zip(descriptor::parameters(descriptor));
         let parts = recipe.split(ARGUMENT).flat_map(|text| {
             [Part::Text(text)].into_iter().chain(values.next().map(|(&value, kind)| Part::Value(value, kind)))

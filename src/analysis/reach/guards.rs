@@ -2,10 +2,9 @@
 
 use super::graph::{Graph, Node, Strength};
 use super::search::Hop;
-use crate::analysis::flow::{Arguments, Conditions, Fate, Flow, Step, Value};
+use crate::analysis::flow::{Arguments, Conditions, Fate, Flow, Step, Value, callee};
 use crate::classfile::{Handler, Instruction, Invoke};
 use crate::vm::init::Known;
-use crate::vm::link::Resolved;
 use crate::vm::{ClassId, MethodId, Site, Vm};
 
 pub struct Guards<'a> {
@@ -185,11 +184,8 @@ impl Guards<'_> {
                     && flow.member(step).is_some_and(|it| it.name != "<init>")
             };
             let call = flow.uses_of(lambda).find(is_helper)?;
-            let Resolved::Method(helper) = self.vm.link_instruction(flow.method, call.instruction).ok()?.resolved
-            else {
-                return None;
-            };
-            let inner = (!self.vm.class(helper.class).is_jdk()).then(|| self.conditions.whole_flow(helper))??;
+            let helper = callee(self.vm, &flow, call).filter(|helper| !helper.class.is_jdk())?;
+            let inner = self.conditions.whole_flow(helper.id)?;
             let parameter = Value::Parameter(call.operands.iter().position(|&operand| operand == lambda)? as u16);
             let is_call_on_it = |step: &&Step| {
                 matches!(step.instruction, Instruction::Invoke(Invoke::Interface, _)) && step.operands[0] == parameter

@@ -5,7 +5,8 @@
 use super::frameworks;
 use super::graph::{Node, Strength};
 use super::scan::Scan;
-use crate::classfile::descriptor::{class_of, internal};
+use crate::analysis::flow::as_class_name;
+use crate::classfile::descriptor::class_of;
 use crate::classfile::{Annotation, ElementValue};
 use crate::vm::load::LoaderId;
 use crate::vm::{Class, Vm};
@@ -40,10 +41,8 @@ pub fn configured(vm: &Vm, scan: &mut Scan) {
             for bytes in files.filter_map(|(file, _)| slot.entry.read(file).ok()) {
                 let text = String::from_utf8_lossy(&bytes);
                 let words = text.split(|letter: char| !letter.is_alphanumeric() && !"._$".contains(letter));
-                for word in
-                    words.filter(|word| word.rsplit_once('.').is_some_and(|it| it.1.starts_with(char::is_uppercase)))
-                {
-                    make(vm, loader.id, &internal(word), Strength::Loose, scan);
+                for name in words.filter_map(as_class_name) {
+                    make(vm, loader.id, &name, Strength::Loose, scan);
                 }
             }
         }
