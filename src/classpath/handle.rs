@@ -83,3 +83,28 @@ impl Drop for Handle {
         OPEN_FILES.fetch_sub(1, Ordering::Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_in_any_order_give_the_bytes_of_their_own_file() {
+        let (mut random, folder) = (fastrand::Rng::with_seed(1), tempfile::tempdir().unwrap());
+        let mut files = ["one", "other"].map(|name| {
+            let (path, bytes) = (folder.path().join(name), Vec::from_iter((0..200_000).map(|_| random.u8(..))));
+            std::fs::write(&path, &bytes).unwrap();
+            (Handle::open(&path).unwrap(), bytes, 0)
+        });
+        for _ in 0..5000 {
+            let (handle, bytes, next) = &mut files[usize::from(random.u8(..) < 40)];
+            let offset = if random.u8(..) < 30 { random.usize(..bytes.len() + 100) } else { *next };
+            let most = if random.u8(..) < 10 { 2 * WINDOW_BYTES } else { 4000 };
+            let mut buffer = vec![0; random.usize(..most)];
+            let read = handle.read_at(&mut buffer, offset as u64).unwrap();
+            let rest = bytes.get(offset..).unwrap_or_default();
+            assert_eq!(buffer[..read], rest[..rest.len().min(buffer.len())]);
+            *next = offset + read;
+        }
+    }
+}

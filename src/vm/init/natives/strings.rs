@@ -98,8 +98,9 @@ fn to_bytes(machine: &mut Machine, call: &Call) -> Option<Value> {
 
 fn has_negatives(machine: &mut Machine, call: &Call) -> Option<Value> {
     let (from, count) = (index(call, 1)?, index(call, 2)?);
+    let is_ascii = bytes(machine, call.at(0))?.get(from..from + count)?.is_ascii();
     machine.steps += count as u64 / 16;
-    Some((!bytes(machine, call.at(0))?.get(from..from + count)?.is_ascii()).into())
+    Some((!is_ascii).into())
 }
 
 /// A character or a string, to a builder that has room for it and need not change its coder.
