@@ -10,7 +10,7 @@ use super::evidence::{Evidence, Witnesses};
 use super::graph::{Hazard, Node, Spot, Strength};
 use super::roots::{OwnClass, UsedByBroken, broken_own_class, is_main};
 use super::scan::scan;
-use super::search::{Hop, Mode, Path, Quest};
+use super::search::{Hop, MAX_HOPS, Mode, Path, Quest};
 use super::{Anchor, Cause, Certainty, Fault, Reach, Swallowed, frameworks, services};
 use crate::analysis::flow::Fate;
 use crate::classfile::Instruction;
@@ -20,6 +20,8 @@ use crate::vm::{ClassId, Failure, Site, Thrown, Vm};
 
 /// With no evidence, a failure behind branches in more library methods than this is remote.
 const MAX_BRANCHES: usize = 4;
+/// With no evidence, a loose path is remote too, unless constants decide each of its calls. Such a path is short.
+const LONG_SHOT_HOPS: usize = 6_000;
 
 /// The hazards that share one report.
 struct Group<'h> {
@@ -194,7 +196,10 @@ impl<'j> Judge<'j, '_> {
 
         let (mut best, mut swallowed): (Option<Fault>, _) = (None, Vec::new());
         for (inner, outer) in modes {
-            let fault = searcher.find(&quest(inner, outer), &mut swallowed).and_then(|path| self.fault(group, &path));
+            let is_long_shot = inner == Strength::Loose && group.evidence == Evidence::None && !wants_remote;
+            let most_hops = if is_long_shot { LONG_SHOT_HOPS } else { MAX_HOPS };
+            let path = searcher.find_within(most_hops, &quest(inner, outer), &mut swallowed);
+            let fault = path.and_then(|path| self.fault(group, &path));
             best = [fault, best].into_iter().flatten().max_by_key(|fault| fault.certainty);
             if best.as_ref().is_some_and(|fault| fault.certainty > Certainty::Remote) {
                 break;

@@ -18,7 +18,7 @@ use crate::classfile::{Handler, Instruction, Invoke};
 use crate::vm::{ClassId, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
-const MAX_HOPS: usize = 60_000;
+pub const MAX_HOPS: usize = 60_000;
 /// With a main class, a handler for everything that lies more calls than this above the own line is
 /// where the program reports its death, and no guard.
 const NEAR_CALLS: u8 = 3;
@@ -121,9 +121,13 @@ impl<'a> Searcher<'a> {
 
     /// `swallowed` gets each own handler that stopped a path and does nothing.
     pub fn find(&self, quest: &Quest, swallowed: &mut Vec<(Site, Handler)>) -> Option<Path> {
+        self.find_within(MAX_HOPS, quest, swallowed)
+    }
+
+    pub fn find_within(&self, most_hops: usize, quest: &Quest, swallowed: &mut Vec<(Site, Handler)>) -> Option<Path> {
         let mut search = Search { searcher: self, quest, states: Vec::new(), queue: BinaryHeap::new(), swallowed };
         quest.spots.iter().enumerate().for_each(|(index, spot)| search.start(index, spot));
-        let last = search.run()?;
+        let last = search.run(most_hops)?;
         let states: Vec<&State> = search.downward(last).collect::<Vec<_>>().into_iter().rev().collect();
         Some(Path {
             spot: search.states[last].spot,
@@ -196,7 +200,7 @@ impl Search<'_, '_> {
         }));
     }
 
-    fn run(&mut self) -> Option<usize> {
+    fn run(&mut self, most_hops: usize) -> Option<usize> {
         let graph = self.searcher.graph();
         let mut visited = FxHashMap::<_, SmallVec<[u16; CALLS_IN_A_METHOD]>>::default();
         while let Some(Reverse(Turn { state: index, .. })) = self.queue.pop() {
@@ -216,7 +220,7 @@ impl Search<'_, '_> {
             if self.quest.goal[state.hop.id.index()] == 0 {
                 return Some(index);
             }
-            if self.states.len() > MAX_HOPS || self.searcher.vm.is_cancelled() {
+            if self.states.len() > most_hops || self.searcher.vm.is_cancelled() {
                 break;
             }
             // A root needs no other caller.
