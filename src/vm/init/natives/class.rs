@@ -6,15 +6,22 @@ use crate::classfile::{Flags, Invoke, Signature};
 use crate::vm::init::machine::{Machine, NOT_KNOWN, Step, Stop, UNSUPPORTED};
 use crate::vm::init::value::{Body, Object, PRIMITIVES, Ref, Type, UNKNOWN, Value};
 use crate::vm::init::world::Singleton;
-use crate::vm::load::LoaderId;
+use crate::vm::load::{LoaderId, Origin};
 use crate::vm::{Class, ClassId, Method};
 
 /// `ACC_SUPER`, which `getModifiers` hides.
 const SUPER: u16 = 0x20;
 
 pub fn find(class: &str, name: &str, _: Method) -> Option<Native> {
-    if class != "java/lang/Class" {
-        return None;
+    match (class, name) {
+        ("java/lang/Package", "getImplementationVersion") => {
+            return Some(|machine, call| package_attribute(machine, call, "Implementation-Version"));
+        }
+        ("java/lang/Package", "getSpecificationVersion") => {
+            return Some(|machine, call| package_attribute(machine, call, "Specification-Version"));
+        }
+        ("java/lang/Class", _) => {}
+        _ => return None,
     }
     Some(match name {
         "getPrimitiveClass" => |machine, call| {
@@ -79,7 +86,7 @@ pub fn find(class: &str, name: &str, _: Method) -> Option<Native> {
         "getPackage" => |machine, call| {
             let class = machine.class_of(call.at(0))?.filter(|it| !it.is_array() && !it.package().is_empty());
             let name = machine.intern(&dotted(class.ok_or(NOT_KNOWN)?.package()));
-            let package = machine.new_opaque("java/lang/Package", &[])?;
+            let package = machine.new_opaque("java/lang/Package", &[call.at(0)])?;
             ["name", "pkgName"].into_iter().for_each(|field| machine.set(package, field, name));
             Ok(package.into())
         },
@@ -88,6 +95,24 @@ pub fn find(class: &str, name: &str, _: Method) -> Option<Native> {
         "checkInitted" => nothing,
         _ => return None,
     })
+}
+
+/// What a library's manifest says of its package. Own code has yet to be packed, and so to get one.
+fn package_attribute(machine: &mut Machine, call: &Call, attribute: &str) -> Step<Value> {
+    let Value::Ref(package) = call.at(0) else { return Ok(UNKNOWN) };
+    let class = machine.extra(package).first().copied().and_then(|mirror| machine.class_of(mirror).ok()?);
+    let Some(class) = class.filter(|class| !class.own && !class.is_jdk() && class.module.is_none()) else {
+        return Ok(UNKNOWN);
+    };
+    let Origin::Path(loader, found) = class.origin else { return Ok(UNKNOWN) };
+    let path = &machine.vm.loader(loader).path;
+    // The jar whose class is loaded first defines a package that several have.
+    if path.slots_with(class.package()).len() > 1 {
+        return Ok(UNKNOWN);
+    }
+    let manifest = &path.entry(found).manifest;
+    let text = manifest.get_for(&format!("{}/", class.package()), attribute).or_else(|| manifest.get(attribute));
+    text.map_or(Ok(Value::Null), |text| machine.new_string(text))
 }
 
 fn test(machine: &mut Machine, call: &Call, holds: impl Fn(&Class) -> bool) -> Step<Value> {
