@@ -185,8 +185,15 @@ impl<'j> Judge<'j, '_> {
         let spots: Vec<&Spot> = group.hazards.iter().map(|hazard| &hazard.at).collect();
         let cause = &group.hazards[0].cause;
         let quest = |inner, outer| {
-            let (thrown, mode) = (cause.thrown(self.vm), Mode { inner, outer });
-            Quest { spots: &spots, thrown, mode, is_anchored: group.anchor.is_some(), goal: &searcher.distances.any }
+            let (thrown, failure, mode) = (cause.thrown(self.vm), cause.failure(), Mode { inner, outer });
+            Quest {
+                spots: &spots,
+                thrown,
+                failure,
+                mode,
+                is_anchored: group.anchor.is_some(),
+                goal: &searcher.distances.any,
+            }
         };
         let wants_remote = self.all || group.is_direct;
         let mut modes = vec![(Strength::Certain, enough), (Strength::Sure, enough), (Strength::Loose, Strength::Loose)];

@@ -25,7 +25,14 @@ impl Reach<'_> {
     pub fn path_to_initialization(&self, class: ClassId, thrown: Option<ClassId>) -> Option<Vec<Site>> {
         let spot = Spot::new(self.searcher.graph().find(Node::Init(class))?, 0);
         let mode = Mode { inner: Strength::Sure, outer: self.sure_enough() };
-        let quest = Quest { spots: &[&spot], thrown, mode, is_anchored: false, goal: &self.searcher.distances.any };
+        let quest = Quest {
+            spots: &[&spot],
+            thrown,
+            failure: None,
+            mode,
+            is_anchored: false,
+            goal: &self.searcher.distances.any,
+        };
 
         let mut sites: Vec<Site> =
             self.searcher.find(&quest, &mut Vec::new())?.hops.iter().filter_map(Hop::site).collect();

@@ -14,6 +14,7 @@ mod hints;
 mod judge;
 mod loads;
 mod members;
+mod probes;
 mod reflection;
 mod roots;
 mod scan;
@@ -161,6 +162,7 @@ impl<'a> Reach<'a> {
             let quest = Quest {
                 spots: &[&Spot::new(node, pc)],
                 thrown,
+                failure: None,
                 mode,
                 is_anchored: true,
                 goal: &searcher.distances.any,

@@ -13,9 +13,10 @@ use smallvec::SmallVec;
 use super::distances::{Distances, FAR};
 use super::graph::{Edge, Graph, Node, NodeId, Spot, Strength};
 use super::guards::Guards;
+use super::probes::Probe;
 use crate::analysis::flow::{Conditions, Fate};
 use crate::classfile::{Handler, Instruction, Invoke};
-use crate::vm::{ClassId, Site, Vm};
+use crate::vm::{ClassId, Failure, Site, Vm};
 
 /// A search gives up, as having found no path, after it has looked at this many edges.
 pub const MAX_HOPS: usize = 60_000;
@@ -72,6 +73,8 @@ pub struct Quest<'h> {
     pub spots: &'h [&'h Spot],
     /// `None` to ask only whether the nodes can run.
     pub thrown: Option<ClassId>,
+    /// What fails to link at the spots, for which a method on the path may probe.
+    pub failure: Option<&'h Failure>,
     pub mode: Mode,
     /// Whether the failure has its own place in own code, so that the whole path lies above it.
     pub is_anchored: bool,
@@ -147,7 +150,8 @@ impl<'a> Searcher<'a> {
             spot.inner.push(Site { method, pc: 0 });
         }
         let mode = Mode { inner: Strength::Shielded, outer: Strength::Shielded };
-        let quest = Quest { spots: &[&spot], thrown: None, mode, is_anchored: true, goal: &self.distances.any };
+        let quest =
+            Quest { spots: &[&spot], thrown: None, failure: None, mode, is_anchored: true, goal: &self.distances.any };
         let is_made = self.find(&quest, &mut Vec::new()).is_some();
         self.is_made.insert(target.id, is_made);
         is_made
@@ -304,6 +308,11 @@ impl Search<'_, '_> {
         let must_be_certain = self.quest.mode.inner == Strength::Certain && state.above.is_none() && !state.is_anchor;
         if !guards.can_take(&hops) || must_be_certain && !guards.is_unavoidable(site) {
             return false;
+        }
+        match self.quest.failure.and_then(|failure| guards.probe_at(site, failure)) {
+            Some(Probe::Fails) => return false,
+            Some(Probe::MayPass) => self.states[index].is_doubtful = true,
+            None => {}
         }
         let Some(thrown) = state.thrown else { return true };
         let is_lambda = state.below.is_some()
