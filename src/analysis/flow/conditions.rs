@@ -14,7 +14,7 @@ use super::{Facts, Flow, Step, Value, class_name_in, fields};
 use crate::classfile::{Instruction, Invoke};
 use crate::vm::init::{Expression, Initializers, Known};
 use crate::vm::link::Resolved;
-use crate::vm::{FieldId, Method, MethodId, Vm};
+use crate::vm::{FieldId, Method, MethodId, Site, Vm};
 
 /// How many calls deep a callee is walked to learn what it returns.
 pub(super) const MAX_CALL_DEPTH: u8 = 3;
@@ -70,6 +70,13 @@ impl<'a> Conditions<'a> {
 
     pub fn known(&self, flow: &Flow, arguments: &Arguments, value: Value) -> Option<Known> {
         self.as_object(self.call(arguments, 0).known(flow, value)?)
+    }
+
+    /// Whether running the method shows what its flow cannot: that a loop or a stream keeps it from `site`.
+    pub fn is_avoided(&self, site: Site) -> bool {
+        let is_behind_a_branch =
+            |flow: Arc<Flow>| flow.can_avoid(site.pc) && flow.after(0, |_| false).iter().any(|step| step.pc == site.pc);
+        self.flow(site.method, &Arguments::new()).is_some_and(is_behind_a_branch) && self.initializers.is_avoided(site)
     }
 
     /// Whether `step` makes a lambda for an `Optional` that is empty, and so never calls it.

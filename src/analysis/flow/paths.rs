@@ -35,6 +35,11 @@ impl<'a> Flow<'a> {
         self.index_of(pc).is_some_and(|index| self.unavoidable.get_or_init(|| self.find_unavoidable())[index])
     }
 
+    /// Whether the method can return without running the instruction at `pc`, or has a `throw` before it.
+    pub fn can_avoid(&self, pc: u16) -> bool {
+        !self.is_on_every_path(pc) || self.steps().any(|step| step.pc < pc && step.instruction == Instruction::Throw)
+    }
+
     /// Takes any one path to an exit. A step on it is unavoidable if no earlier one leads past it.
     fn find_unavoidable(&self) -> Vec<bool> {
         let returns = self.can_return();

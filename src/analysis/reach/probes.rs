@@ -1,8 +1,8 @@
-//! Recognizes a probe for a member that the interpreter cannot answer: one in a loop or a stream, or
-//! on the class of an object that is not known.
+//! Recognizes a probe for a member that cannot be answered, such as one on the class of an unknown object.
 
 use super::guards::Guards;
 use super::members::{MemberKind, Members};
+use crate::analysis::flow::Arguments;
 use crate::classfile::Instruction;
 use crate::vm::link::Resolved;
 use crate::vm::{Failure, Method, Site, Thrown, Vm};
@@ -28,7 +28,9 @@ impl Guards<'_> {
         // The name may stand in a lambda, which is another method of the class.
         let pool = &method.class.file.pool;
         (1..pool.count()).find(|&index| pool.string(index) == Some(name))?;
-        if !lists(vm, method, kind, MAX_CALL_DEPTH) || self.is_unavoidable(site) {
+        if !lists(vm, method, kind, MAX_CALL_DEPTH)
+            || !self.conditions.flow(site.method, &Arguments::new())?.can_avoid(site.pc)
+        {
             return None;
         }
         let has_namesake = vm.supertypes(class).any(|class| match kind {
@@ -48,6 +50,7 @@ fn lists(vm: &Vm, method: Method, kind: MemberKind, calls: u8) -> bool {
         let callee = vm.method(callee);
         match &*callee.class.name {
             "java/lang/Class" => Members::listed_by(callee.name()).is_some_and(|members| members.kind == kind),
+            "java/lang/invoke/MethodHandles$Lookup" => callee.name().starts_with("find"),
             _ => calls > 0 && !callee.class.is_jdk() && lists(vm, callee, kind, calls - 1),
         }
     })

@@ -23,6 +23,8 @@ pub const MAX_HOPS: usize = 60_000;
 /// With a main class, a handler for everything that lies more calls than this above the own line is
 /// where the program reports its death, and no guard.
 const NEAR_CALLS: u8 = 3;
+/// How many calls above the own line a method is run, to see whether it gets there.
+const CALLERS_THAT_ARE_RUN: u8 = 1;
 /// How many calls deep constant arguments are followed.
 const CONSTANT_CALLS: usize = 4;
 /// How many ways through one library method are tried, as a caller's constants may close some.
@@ -315,6 +317,10 @@ impl Search<'_, '_> {
             None => {}
         }
         let Some(thrown) = state.thrown else { return true };
+        let is_near_own_line = guards.graph.is_own(state.hop.id) && state.above <= Some(CALLERS_THAT_ARE_RUN);
+        if is_near_own_line && guards.conditions.is_avoided(site) {
+            return false;
+        }
         let is_lambda = state.below.is_some()
             && guards
                 .vm

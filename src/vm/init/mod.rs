@@ -3,6 +3,7 @@
 //! It runs own code, libraries and the JDK's own bytecode on a real heap, and never acts on the host.
 //! Invariant: a value that it calls known, and a throw that it calls certain, hold on every real run.
 
+mod avoid;
 mod bytecode;
 mod convert;
 mod dynamic;
@@ -49,6 +50,7 @@ pub struct Initializers<'a> {
     worlds: [OnceLock<World>; 2],
     deaths: DashMap<ClassId, Option<Arc<Death>>, FxBuildHasher>,
     values: DashMap<Expression, Option<Known>, FxBuildHasher>,
+    avoided: DashMap<Site, bool, FxBuildHasher>,
 }
 
 /// How a class's initializer certainly ends, whichever class is touched first.
@@ -120,6 +122,7 @@ impl<'a> Initializers<'a> {
             worlds: Default::default(),
             deaths: DashMap::default(),
             values: DashMap::default(),
+            avoided: DashMap::default(),
         }
     }
 
@@ -131,7 +134,7 @@ impl<'a> Initializers<'a> {
 
     /// The statics of `class` that end up the same on every run that initializes it before any other own class.
     pub fn statics(&self, class: ClassId) -> Vec<(FieldId, Shown)> {
-        let run = |other_stand_ins| self.run(class, &Trial { pristine: true, other_stand_ins, absent: Vec::new() });
+        let run = |other_stand_ins| self.run(class, &Trial { pristine: true, other_stand_ins, ..Trial::default() });
         let usual = run(false);
         let other = usual.used_stand_ins.then(|| run(true));
         let paths = usual.paths.iter().chain(other.iter().flat_map(|run| &run.paths));

@@ -20,6 +20,8 @@ pub struct Trial {
     /// Supposes that no own class was initialized before, so each one runs here and its values are
     /// exact. That describes a class well, but proves nothing.
     pub pristine: bool,
+    /// A path that gets to this instruction ends there, as not followed.
+    pub goal: Option<Site>,
 }
 
 /// Something outside the class path that an initializer asked for.
