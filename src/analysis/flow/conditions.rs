@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::failures::Throwers;
 use super::values::OPTIONAL;
@@ -34,6 +34,7 @@ pub struct Conditions<'a> {
     /// The call depth is in the key, as it bounds what a flow knows.
     flows: Cache<(MethodId, Arguments, u8), Option<Arc<Flow<'a>>>>,
     whole_flows: Cache<MethodId, Option<Arc<Flow<'a>>>>,
+    avoided: Cache<MethodId, Option<Arc<FxHashSet<u16>>>>,
     probes: Cache<MethodId, bool>,
     failing: Cache<(MethodId, u8), bool>,
     writers: Cache<FieldId, Option<Arc<[MethodId]>>>,
@@ -49,8 +50,8 @@ pub(super) struct Call<'c, 'a> {
 
 impl<'a> Conditions<'a> {
     pub fn new(initializers: &'a Initializers<'a>) -> Self {
-        let (flows, whole_flows, probes, failing, writers) = Default::default();
-        Conditions { vm: initializers.vm, initializers, flows, whole_flows, probes, failing, writers }
+        let (flows, whole_flows, avoided, probes, failing, writers) = Default::default();
+        Conditions { vm: initializers.vm, initializers, flows, whole_flows, avoided, probes, failing, writers }
     }
 
     /// The part of a method that can run here, when it is given these arguments.
@@ -74,9 +75,14 @@ impl<'a> Conditions<'a> {
 
     /// Whether running the method shows what its flow cannot: that a loop or a stream keeps it from `site`.
     pub fn is_avoided(&self, site: Site) -> bool {
-        let is_behind_a_branch =
-            |flow: Arc<Flow>| flow.can_avoid(site.pc) && flow.after(0, |_| false).iter().any(|step| step.pc == site.pc);
-        self.flow(site.method, &Arguments::new()).is_some_and(is_behind_a_branch) && self.initializers.is_avoided(site)
+        let avoided = || {
+            let flow = self.flow(site.method, &Arguments::new())?;
+            flow.steps().find(|step| step.next.len() + step.caught_by.len() > 1)?;
+            let visited = self.initializers.visited(flow.method)?;
+            let outside_handlers = flow.after(0, |_| false).into_iter().map(|step| step.pc);
+            Some(Arc::new(outside_handlers.filter(|pc| !visited.contains(pc)).collect()))
+        };
+        remember(&self.avoided, site.method, avoided).is_some_and(|avoided| avoided.contains(&site.pc))
     }
 
     /// Whether `step` makes a lambda for an `Optional` that is empty, and so never calls it.

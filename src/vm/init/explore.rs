@@ -141,7 +141,7 @@ impl Context<'_> {
     }
 
     /// Initializes `class` first, and gives each path's result to `end`.
-    fn start_at<T>(
+    pub fn start_at<T>(
         self,
         class: ClassId,
         trial: &Trial,

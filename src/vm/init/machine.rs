@@ -102,6 +102,7 @@ pub struct Machine<'a> {
     pub tasks: Tasks,
     pub environment: Environment,
     pub recorder: Recorder,
+    pub visited: FxHashSet<u16>,
     pub selected: FxHashMap<(ClassId, MethodId), MethodId>,
     pub constant_lambdas: FxHashMap<u32, Ref>,
 
@@ -141,6 +142,7 @@ impl<'a> Machine<'a> {
             tasks: Tasks::default(),
             environment: Environment::default(),
             recorder: Recorder::default(),
+            visited: FxHashSet::default(),
             selected: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             constant_lambdas: FxHashMap::default(),
             limit: None,

@@ -3,7 +3,6 @@
 //! It runs own code, libraries and the JDK's own bytecode on a real heap, and never acts on the host.
 //! Invariant: a value that it calls known, and a throw that it calls certain, hold on every real run.
 
-mod avoid;
 mod bytecode;
 mod convert;
 mod dynamic;
@@ -23,6 +22,7 @@ mod run;
 mod skip;
 mod step;
 mod throw;
+mod trace;
 mod unknown;
 mod usage;
 mod value;
@@ -50,7 +50,6 @@ pub struct Initializers<'a> {
     worlds: [OnceLock<World>; 2],
     deaths: DashMap<ClassId, Option<Arc<Death>>, FxBuildHasher>,
     values: DashMap<Expression, Option<Known>, FxBuildHasher>,
-    avoided: DashMap<Site, bool, FxBuildHasher>,
 }
 
 /// How a class's initializer certainly ends, whichever class is touched first.
@@ -122,7 +121,6 @@ impl<'a> Initializers<'a> {
             worlds: Default::default(),
             deaths: DashMap::default(),
             values: DashMap::default(),
-            avoided: DashMap::default(),
         }
     }
 

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::{Death, Known};
-use crate::vm::{ClassId, FieldId, Site};
+use crate::vm::{ClassId, FieldId, MethodId, Site};
 
 pub type Stack = Arc<[Site]>;
 
@@ -20,8 +20,8 @@ pub struct Trial {
     /// Supposes that no own class was initialized before, so each one runs here and its values are
     /// exact. That describes a class well, but proves nothing.
     pub pristine: bool,
-    /// A path that gets to this instruction ends there, as not followed.
-    pub goal: Option<Site>,
+    /// The method whose instructions are noted in `Machine::visited`.
+    pub traced: Option<MethodId>,
 }
 
 /// Something outside the class path that an initializer asked for.

@@ -32,7 +32,7 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub fn run_from(&mut self, running: &mut Running<'a>, mut pc: u16) -> Step<Value> {
         let (depth, code, mut stop) = (self.frames.len() - 1, running.code, UNSUPPORTED);
-        let goal = self.trial.goal.filter(|goal| goal.method == running.method.id).map_or(RETURNED, |goal| goal.pc);
+        let is_traced = self.trial.traced == Some(running.method.id);
         loop {
             let next = code.dispatch(
                 pc,
@@ -41,9 +41,11 @@ impl<'a> Machine<'a> {
                     self.steps += 1;
                     if is_watched(instruction) {
                         self.frames[depth].site.pc = pc;
-                        if self.steps > self.deadline || pc == goal {
-                            stop =
-                                if pc == goal { Stop::Quit(Limit::Unsupported) } else { Stop::Abandon(Limit::Steps) };
+                        if is_traced {
+                            self.visit(pc);
+                        }
+                        if self.steps > self.deadline {
+                            stop = Stop::Abandon(Limit::Steps);
                             return None;
                         }
                     }
@@ -361,7 +363,7 @@ impl<'a> Machine<'a> {
 
 /// False for the commonest instructions that can neither loop nor ask where they are.
 #[inline(always)]
-fn is_watched(instruction: Instruction) -> bool {
+pub fn is_watched(instruction: Instruction) -> bool {
     use Instruction as I;
     !matches!(
         instruction,
