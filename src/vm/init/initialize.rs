@@ -265,11 +265,7 @@ impl<'a> Machine<'a> {
                 }
                 value
             }
-            _ if !field.flags().is_final()
-                && let Some(&(value, _)) = self.jdk_statics.get(&field.id) =>
-            {
-                value
-            }
+            _ if !field.flags().is_final() && self.jdk_statics.contains_key(&field.id) => self.jdk_statics[&field.id].0,
             Some(State::Shared([])) if field.class.is_jdk() || !self.may_be_written(field, When::Helper, true) => {
                 Value::Top
             }
