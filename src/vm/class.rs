@@ -215,6 +215,11 @@ impl<'a> Method<'a> {
         self.member.role == Role::Constructor
     }
 
+    /// Whether a call of it goes by the class of its receiver.
+    pub fn is_virtual(&self) -> bool {
+        !self.flags().is_static() && !self.flags().is_private() && !self.is_constructor()
+    }
+
     #[inline(always)]
     pub fn code(&self) -> Option<Code<'a>> {
         self.class.file.code(self.member)

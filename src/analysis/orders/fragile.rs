@@ -80,8 +80,10 @@ impl Surveyor<'_, '_> {
 
 /// See `Trip::fragile_at`.
 pub(super) fn fragile_at(initializers: &Initializers, class: ClassId, run: &Run) -> Option<Site> {
-    let is_alive = initializers.vm.class(class).own && run.always_throws().is_none();
-    own_statement(initializers.vm, &is_alive.then(|| throw_without(initializers, class, run.inputs()))??.trace)
+    if !initializers.vm.class(class).own || run.always_throws().is_some() {
+        return None;
+    }
+    own_statement(initializers.vm, &throw_without(initializers, class, run.inputs())?.trace)
 }
 
 fn throw_without(initializers: &Initializers, class: ClassId, absent: Vec<Input>) -> Option<Arc<Death>> {

@@ -110,7 +110,7 @@ impl<'b, 'a> Builder<'b, 'a> {
         (std::mem::replace(&mut self.scanned, end)..end).map(NodeId).map(|id| (id, self.graph.node(id))).collect()
     }
 
-    fn merge_all(&mut self, scans: impl IntoIterator<Item = (NodeId, Scan)>) {
+    fn merge_all(&mut self, scans: Vec<(NodeId, Scan)>) {
         for (id, scan) in scans {
             if let Node::Selector(resolved) = self.graph.node(id) {
                 self.open_selector(id, resolved);

@@ -56,7 +56,7 @@ impl Reach<'_> {
         let (vm, graph) = (self.vm, self.searcher.graph());
         let mains = graph
             .nodes()
-            .filter(|&(_, node)| matches!(node, Node::Method(it) if node.is_own(vm) && is_main(vm.method(it))));
+            .filter(|&(id, node)| matches!(node, Node::Method(it) if graph.is_own(id) && is_main(vm.method(it))));
         let from_main =
             (vm.program.packaging != Packaging::Application).then(|| graph.distances(mains.map(|(id, _)| id)));
         let judge = Judge { reach: self, vm, witnesses: Witnesses::new(vm, &graph.probes), from_main, all };
@@ -384,13 +384,6 @@ impl<'j> Judge<'j, '_> {
             };
             hazards.filter_map(fault).collect::<Vec<_>>()
         };
-        self.reach
-            .own
-            .iter()
-            .filter_map(OwnClass::linked)
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .flat_map_iter(faults_in)
-            .collect()
+        self.reach.own.par_iter().filter_map(OwnClass::linked).flat_map_iter(faults_in).collect()
     }
 }

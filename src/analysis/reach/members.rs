@@ -54,7 +54,7 @@ impl Members {
         let is_listed = |method: &Method| {
             (self.declared || method.flags().is_public())
                 && method.name() != "<clinit>"
-                && (method.is_constructor()) == (self.kind == MemberKind::Constructor)
+                && method.is_constructor() == (self.kind == MemberKind::Constructor)
         };
         class.methods().filter(is_listed).map(|method| MemberId::Method(method.id)).collect()
     }

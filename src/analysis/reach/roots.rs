@@ -10,7 +10,7 @@ use super::build::Builder;
 use super::distances::FAR;
 use super::graph::{Edge, Graph, Node, NodeId, Strength};
 use super::members::{Members, list_members};
-use super::scan::{Scan, is_virtual};
+use super::scan::Scan;
 use super::{Cause, Focus, frameworks, hints};
 use crate::classfile::descriptor::{dotted, internal};
 use crate::classfile::{Fingerprint, Signature};
@@ -24,8 +24,8 @@ pub struct OwnClass<'a> {
     pub origin: Origin,
     /// Whether it loads and links.
     pub verdict: Result<ClassId, Failure>,
-    /// See [`frameworks::is_enabled`].
-    is_enabled: bool,
+    /// Whether code outside may use it: it is public and enabled, and the program has no main class.
+    is_exposed: bool,
 }
 
 impl OwnClass<'_> {
@@ -45,8 +45,9 @@ pub fn own_classes<'a, T: Send>(
         let is_wanted = focus.includes(name) && vm.locate(loader, name) == Some((loader, origin)) && !vm.is_cancelled();
         let verdict = is_wanted.then(|| load_and_link(vm, loader, name))?;
         let class = verdict.as_ref().ok().map(|&class| vm.class(class));
-        let is_enabled = class.is_some_and(|class| frameworks::is_enabled(vm, class));
-        Some((OwnClass { name, loader, origin, verdict, is_enabled }, class.and_then(&look).map(Box::new)))
+        let is_exposed = vm.program.mains.is_empty()
+            && class.is_some_and(|class| class.flags.is_public() && frameworks::is_enabled(vm, class));
+        Some((OwnClass { name, loader, origin, verdict, is_exposed }, class.and_then(&look).map(Box::new)))
     };
     let (own, seen): (_, Vec<_>) = vm.own_classes().into_par_iter().with_max_len(256).filter_map(own).unzip();
     (own, seen.into_iter().flatten().map(|seen| *seen).collect())
@@ -119,7 +120,7 @@ pub fn add_own_code(vm: &Vm, own: &[OwnClass], builder: &mut Builder) {
     for own in own {
         let Some(class) = own.linked().map(|class| vm.class(class)) else { continue };
         let mut scan = Scan::default();
-        if class.flags.is_public() && own.is_enabled {
+        if own.is_exposed {
             expose(vm, class, &mut scan);
             // It would come later anyway, when the class has left the cache.
             builder.graph.add(Node::Instance(class.id));
@@ -171,7 +172,7 @@ pub fn adopt_uncalled(vm: &Vm, own: &[OwnClass], graph: &mut Graph) -> Vec<u32> 
     let (switched_off, uncalled): (Vec<_>, Vec<_>) = uncalled.partition(|&id| is_switched_off(graph.node(id)));
     for id in uncalled {
         let node @ Node::Method(method) = graph.node(id) else { continue };
-        let instance = is_virtual(vm.method(method)).then(|| graph.find(Node::Instance(method.class))).flatten();
+        let instance = vm.method(method).is_virtual().then(|| graph.find(Node::Instance(method.class))).flatten();
         if let Some(class) = instance.or_else(|| graph.find(Node::Init(method.class))) {
             graph.connect(class, 0, node, Strength::Sure);
         }

@@ -44,10 +44,6 @@ pub fn scan(vm: &Vm, node: Node) -> Scan {
     scan
 }
 
-pub fn is_virtual(method: Method) -> bool {
-    !method.flags().is_static() && !method.flags().is_private() && !method.is_constructor()
-}
-
 impl Scan {
     pub fn leads(&mut self, to: Node, strength: Strength) {
         self.edges.push((0, to, strength));
@@ -202,16 +198,16 @@ impl Scan {
         let inherited = class.superclass.map_or(&[][..], |parent| &vm.class(parent).all_interfaces);
         // A method that is not public can stand in the way of a default.
         let declared = vm.superclasses(class.id).take_while(|it| !it.is_jdk() && !class.all_interfaces.is_empty());
-        let hides = |it: &Method| !it.flags().is_public() && (is_virtual(*it) || vm.jdk.release < 11);
+        let hides = |it: &Method| !it.flags().is_public() && (it.is_virtual() || vm.jdk.release < 11);
         let hiding: Vec<_> = declared.flat_map(Class::methods).filter(hides).map(|it| it.signature()).collect();
         for supertype in vm.supertypes(class.id).filter(|supertype| supertype.flags.is_abstract()) {
             let may_conflict = supertype.is_interface()
                 && !inherited.contains(&supertype.id)
                 && class.interfaces.len() + inherited.len() > 1;
-            let open = supertype.methods().filter(|it| it.flags().is_abstract() || may_conflict && is_virtual(*it));
+            let open = supertype.methods().filter(|it| it.flags().is_abstract() || may_conflict && it.is_virtual());
             let hidden = hiding.iter().take_while(|_| supertype.is_interface() && !may_conflict);
             let hidden = hidden.filter_map(|&it| supertype.find_method(it));
-            let open = open.chain(hidden.filter(|it| is_virtual(*it) && !it.flags().is_abstract()));
+            let open = open.chain(hidden.filter(|it| it.is_virtual() && !it.flags().is_abstract()));
             let is_implemented = |resolved: &Method| {
                 let own = class.find_method(resolved.signature());
                 own.is_some_and(|own| own.flags().is_public() && vm.overrides(own, *resolved))
@@ -222,7 +218,7 @@ impl Scan {
                     // A call may name any supertype's declaration of the method.
                     Err(_) => self.overrides.extend(
                         (vm.supertypes(class.id).filter_map(|it| it.find_method(resolved.signature())))
-                            .filter(|&it| it.id == resolved.id || is_virtual(it) && !it.flags().is_abstract())
+                            .filter(|&it| it.id == resolved.id || it.is_virtual() && !it.flags().is_abstract())
                             .map(|it| (it.id, Node::Unselectable { receiver: class.id, resolved: it.id })),
                     ),
                     Ok(selected)
@@ -238,10 +234,10 @@ impl Scan {
             self.leads(Node::Instance(supertype), Strength::Certain);
         }
         let supertypes: Vec<&Class> = vm.supertypes(class.id).skip(1).collect();
-        for method in class.methods().filter(|&method| is_virtual(method) && !method.flags().is_abstract()) {
+        for method in class.methods().filter(|&method| method.is_virtual() && !method.flags().is_abstract()) {
             let signature = method.signature();
             for inherited in supertypes.iter().filter_map(|supertype| supertype.find_method(signature)) {
-                if inherited.class.is_interface() && !method.flags().is_public() && is_virtual(inherited) {
+                if inherited.class.is_interface() && !method.flags().is_public() && inherited.is_virtual() {
                     self.overrides
                         .push((inherited.id, Node::Unselectable { receiver: class.id, resolved: inherited.id }));
                 } else if vm.overrides(method, inherited) {

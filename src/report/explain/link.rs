@@ -66,9 +66,8 @@ fn resolution(vm: &Vm, class: &Class, section: &mut Section) {
 
 /// What a call of each inherited or interface method runs on an instance of exactly this class.
 fn selection(vm: &Vm, class: &Class, section: &mut Section) {
-    let is_virtual = |it: &Method| !it.flags().is_static() && !it.flags().is_private() && !it.is_constructor();
     let mut seen = FxHashSet::default();
-    let inherited = vm.supertypes(class.id).skip(1).flat_map(Class::methods).filter(is_virtual);
+    let inherited = vm.supertypes(class.id).skip(1).flat_map(Class::methods).filter(Method::is_virtual);
     let (mut lines, mut untouched) = (Vec::new(), 0);
     for method in inherited.filter(|it| !it.flags().is_synthetic() && seen.insert((it.name(), it.descriptor()))) {
         let kind = if method.class.is_interface() { Invoke::Interface } else { Invoke::Virtual };

@@ -144,7 +144,7 @@ fn declared_methods(machine: &mut Machine, call: &Call) -> Step<Value> {
     let (class, only_public) = (linked(machine, call.at(0))?, call.int(1)? != 0);
     let methods = class.into_iter().flat_map(Class::methods).filter(|it| !only_public || it.flags().is_public());
     let mut members = Vec::new();
-    for method in methods.filter(|it| it.name() != "<clinit>" && (it.is_constructor()) == wants_constructors) {
+    for method in methods.filter(|it| it.name() != "<clinit>" && it.is_constructor() == wants_constructors) {
         let (class, attributes) = (method.class, method.class.file.attributes_of(method.member));
         let thrown = attributes.class_list("Exceptions").unwrap_or_default();
         let parameters = descriptor::parameters(method.descriptor()).map(|it| machine.mirror_for(class, it));

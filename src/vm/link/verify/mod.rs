@@ -24,7 +24,7 @@ use stack_map::MapFrame;
 use types::{Type, Types};
 
 use crate::classfile::descriptor::{dotted, java_method};
-use crate::classfile::{ClassFile, Code, Handler, Member, Version};
+use crate::classfile::{ClassFile, Code, Handler, Member, Role, Version};
 use crate::vm::{Class, ClassId, Failure, Method, MethodId, Misfit, Site, Thrown, Vm};
 
 const FIRST_WITH_STACK_MAPS: u16 = 50;
@@ -253,7 +253,7 @@ impl<'a> Verifier<'a> {
     fn enter(&mut self, method: &Member, code: Code<'a>) {
         let shape = self.types.shape(method.descriptor_index());
         (self.code, self.max_stack, self.max_locals) = (code.bytes, code.max_stack.into(), code.max_locals.into());
-        (self.result, self.is_constructor) = (shape.result, self.file.name_of(method) == "<init>");
+        (self.result, self.is_constructor) = (shape.result, method.role == Role::Constructor);
         self.locals_changed = true;
         self.handlers.clear();
         self.frame.stack.clear();
